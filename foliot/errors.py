@@ -1,0 +1,36 @@
+"""The ways in which foliot refuses. Each message names a cause and its remedy, on one line."""
+
+__all__ = ["BadInput", "LogDamaged", "NoReading", "OverLimit", "Refusal"]
+
+
+class Refusal(Exception):  # noqa: N818
+    """foliot will not do what was asked, and has lost nothing by stopping."""
+
+    exit_code = 1
+
+
+class BadInput(Refusal):
+    """What the user typed or wrote cannot be used."""
+
+    exit_code = 2
+
+
+class OverLimit(BadInput):
+    """Something is larger than a documented limit."""
+
+
+class NoReading(Refusal):
+    """Something that evidence depends on is not working: a sandbox, a setup, a credential."""
+
+    exit_code = 4
+
+
+class LogDamaged(Refusal):
+    """The log holds a line that foliot did not write there."""
+
+    def __init__(self, path: object, line: int, problem: str) -> None:
+        super().__init__(
+            f"{path}, line {line}: {problem}. The log was left as it is; "
+            "restore it from a backup, or set FOLIOT_HOME to another folder."
+        )
+        self.line = line

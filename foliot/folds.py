@@ -1,0 +1,42 @@
+"""State as a pure fold of the log, with a disposable snapshot to keep it quick."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+import attrs
+
+from foliot.blobs import write_atomically
+from foliot.codec import dumps, loads, restore
+from foliot.log import START, Entry, Log, Position
+
+__all__ = ["Fold"]
+
+S = TypeVar("S")
+SNAPSHOT_EVERY = 200
+
+
+@attrs.frozen
+class Fold(Generic[S]):
+    """A view of the whole log. Give it a new `name` whenever `step` or `state` changes."""
+
+    name: str
+    state: type[S]
+    """Called with no arguments for the state of an empty log."""
+    step: Callable[[S, Entry], S]
+
+    def __call__(self, log: Log) -> S:
+        log.head()
+        path = log.home / "cache" / "folds" / f"{self.name}.json"
+        start, state = START, self.state()
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            position, saved = loads(path.read_bytes())
+            if log.holds(Position(*position)):
+                start, state = Position(*position), restore(saved, self.state)
+        end = start
+        for entry in log.read(start):
+            state, end = self.step(state, entry), entry.position
+        if end.seq - start.seq >= SNAPSHOT_EVERY:
+            with suppress(OSError):
+                write_atomically(path, dumps([list(end), state]))
+        return state

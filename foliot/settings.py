@@ -1,0 +1,63 @@
+"""What the user, and never a repository, decides: credentials, prices and the sandbox."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+
+from foliot.blobs import Blobs
+from foliot.codec import parse
+
+__all__ = ["Host", "Price", "Settings", "positive"]
+
+T = TypeVar("T")
+
+
+def positive(_record: object, field: "attrs.Attribute[Any]", value: float | None) -> None:
+    """An attrs validator whose message suits `parse`."""
+    if value is not None and not value > 0:
+        raise ValueError(f"{field.name} must be above 0, not {value}")
+
+
+@attrs.frozen
+class Price:
+    """Dollars per million tokens. A cache price that is left out follows the provider's ratio."""
+
+    input: float = attrs.field(validator=attrs.validators.ge(0))
+    output: float = attrs.field(validator=attrs.validators.ge(0))
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+@attrs.frozen
+class Settings:
+    """The user's config file. docs/configuration.md describes each key."""
+
+    agent: str | None = None
+    model: str | None = None
+    sandbox: str | None = None
+    budget_usd: float | None = attrs.field(default=None, validator=positive)
+    allow_hosts: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+    notifiers: tuple[str, ...] | None = None
+    env: dict[str, str] = attrs.field(factory=dict, repr=False)
+    prices: dict[str, Price] = attrs.field(factory=dict)
+    plugins: dict[str, dict[str, Any]] = attrs.field(factory=dict, repr=False)
+
+
+@attrs.frozen
+class Host:
+    """What a plugin may know about where it runs."""
+
+    home: Path
+    blobs: Blobs
+    settings: Settings
+    environ: Mapping[str, str] = attrs.field(repr=False)
+    """The process's variables over the settings' `env`. Read this, not `os.environ`."""
+    config_file: Path | None = None
+
+    def options(self, plugin: str, kind: type[T]) -> T:
+        """Return the `[plugins.NAME]` table as a record."""
+        source = f"[plugins.{plugin}] in {self.config_file or 'the settings'}"
+        return parse(self.settings.plugins.get(plugin, {}), kind, source)

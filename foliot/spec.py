@@ -1,0 +1,219 @@
+"""The frozen description of one attempt. A task, a bench run and a fleet seat differ only here."""
+
+import enum
+from typing import Any
+
+import attrs
+
+from foliot.blobs import Blob
+from foliot.codec import digest
+from foliot.errors import BadInput, OverLimit
+from foliot.settings import Price
+
+__all__ = [
+    "Change",
+    "Check",
+    "Confinement",
+    "Edit",
+    "File",
+    "Goal",
+    "Grant",
+    "Guarantee",
+    "Mode",
+    "Origin",
+    "Role",
+    "Service",
+    "Spec",
+    "Supervision",
+    "Worker",
+]
+
+MAX_REQUEST_CHARACTERS = 1_000_000
+
+
+class Mode(enum.StrEnum):
+    PLAIN = "100644"
+    EXECUTABLE = "100755"
+    LINK = "120000"
+
+
+@attrs.frozen
+class File:
+    content: Blob
+    """For a link, its target."""
+    mode: Mode = Mode.PLAIN
+
+
+@attrs.frozen
+class Edit:
+    """One path's difference from base. None is a file that is absent."""
+
+    path: str
+    before: File | None
+    after: File | None
+
+
+@attrs.frozen
+class Change:
+    base: str
+    """The digest of the origin that `edits` apply to."""
+    edits: tuple[Edit, ...] = ()
+    dependencies: tuple[str, ...] = ()
+    """The edited paths that alter what setup installs."""
+
+    @property
+    def tree(self) -> str:
+        """The hash of base plus the edits, which a verdict is tied to."""
+        return digest(self.base, [(edit.path, edit.after) for edit in self.edits])
+
+
+@attrs.frozen
+class Origin:
+    """Where the base tree comes from."""
+
+    workspaces: str
+    """The name of the plugin that can read it."""
+    location: str
+    digest: str
+    options: dict[str, Any] = attrs.field(factory=dict)
+
+
+class Guarantee(enum.StrEnum):
+    FILES = "files"
+    """Only what was granted can be read, and only the tree and its HOME written."""
+    NETWORK = "network"
+    """Nothing can be reached but the ports that foliot serves."""
+    PROCESSES = "processes"
+    """Other processes are out of reach, and none outlives the command or foliot."""
+
+
+@attrs.frozen
+class Confinement:
+    sandbox: str
+    requires: frozenset[Guarantee] = frozenset(Guarantee)
+
+
+@attrs.frozen
+class Grant:
+    """What a command may see beyond its tree."""
+
+    readable: tuple[str, ...] = ()
+    env: dict[str, str] = attrs.field(factory=dict)
+    """Variables with their values, which are logged."""
+    inherit: tuple[str, ...] = ()
+    """Names of the user's variables to pass on. Their values are not logged."""
+
+
+class Role(enum.StrEnum):
+    SUITE = "suite"
+    GATE = "gate"
+    ACCEPTANCE = "acceptance"
+    EXAMINER = "examiner"
+    GRADER = "grader"
+    ADVISORY = "advisory"
+    """Recorded for the reader. It has no baseline and no say in the verdict."""
+
+
+@attrs.frozen
+class Check:
+    checker: str
+    role: Role
+    command: str = ""
+    overlay: tuple[Edit, ...] = ()
+    """Files laid over this check's trees, last. The agent never sees them."""
+    examined_from: str | None = None
+    timeout: float = 1800
+    grant: Grant = Grant()
+    options: dict[str, Any] = attrs.field(factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.command or self.checker
+
+    @property
+    def is_hidden(self) -> bool:
+        return bool(self.overlay) or self.role in (Role.EXAMINER, Role.GRADER)
+
+
+@attrs.frozen
+class Service:
+    """A server that starts afresh inside each sandbox, before the command that needs it."""
+
+    name: str
+    command: str
+    ready: str
+    """A command that exits 0 once the service can be used."""
+    env: dict[str, str] = attrs.field(factory=dict)
+    timeout: int = 60
+
+
+@attrs.frozen
+class Worker:
+    agent: str
+    model: str | None = None
+    price: Price | None = None
+    options: dict[str, Any] = attrs.field(factory=dict)
+    grant: Grant = Grant()
+
+
+@attrs.frozen
+class Supervision:
+    supervisor: str
+    options: dict[str, Any] = attrs.field(factory=dict)
+
+
+class Goal(enum.StrEnum):
+    PROVE = "prove"
+    """Something that the worker did not write must turn green."""
+    PRESERVE = "preserve"
+    """Nothing may break: a refactoring, or documentation."""
+    GRADE = "grade"
+    """A hidden check or a grader alone decides, and nobody reviews."""
+
+
+@attrs.frozen(kw_only=True)
+class Spec:
+    id: str
+    origin: Origin
+    confinement: Confinement
+    request: str = ""
+    worker: Worker | None = None
+    """None judges `change` as it stands."""
+    change: Change | None = None
+    """Work to start from."""
+    goal: Goal = Goal.PROVE
+    checks: tuple[Check, ...] = ()
+    scope: tuple[str, ...] = ()
+    setup: str | None = None
+    services: tuple[Service, ...] = ()
+    place: str = "/workspace"
+    """Where every tree appears, in a sandbox that can relocate it."""
+    folder: str = "."
+    """The project's folder within the tree. Commands start there."""
+    conceal: tuple[str, ...] = ()
+    """Paths to keep out of the sandbox even if they lie inside a toolchain."""
+    allow_hosts: tuple[str, ...] = ()
+    budget_usd: float | None = None
+    attempts: int = 1
+    timeout: float = 3600
+    """Seconds for each round of the agent's work."""
+    silence: float = 1200
+    """Seconds without output or a model call after which the agent is stopped."""
+    supervision: Supervision | None = None
+    interactive: bool = False
+    """Whether the agent may ask a person a question, or ask for setup to run again."""
+    labels: dict[str, str] = attrs.field(factory=dict)
+    """The workflow's own notes. The kernel never reads them."""
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.request) > MAX_REQUEST_CHARACTERS:
+            raise OverLimit(
+                f"the request is over the limit of {MAX_REQUEST_CHARACTERS:,} characters. "
+                "Commit the long material as a file, and name that file in the request."
+            )
+        if self.change and self.change.base != self.origin.digest:
+            raise BadInput("the change was made on another base. Use the origin that it came from.")
+
+    @property
+    def start(self) -> Change:
+        return self.change or Change(self.origin.digest)

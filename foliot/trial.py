@@ -1,0 +1,51 @@
+"""What a checker is given: base, the change, and fresh trees to run them in."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+import attrs
+
+from foliot.blobs import Blobs
+from foliot.contracts import Workspaces
+from foliot.evidence import Evidence
+from foliot.room import Room, Venue
+from foliot.spec import Change, Check, Edit, Spec
+from foliot.threads import in_thread
+
+__all__ = ["Trial"]
+
+
+@attrs.frozen
+class Trial:
+    check: Check
+    change: Change
+    baseline: Evidence | None
+    """What the same check found at base. None at base itself, and for an advisory check."""
+    _venue: Venue
+    _workspaces: Workspaces
+
+    @property
+    def is_baseline(self) -> bool:
+        return not self.change.edits
+
+    @property
+    def spec(self) -> Spec:
+        return self._venue.spec
+
+    @property
+    def blobs(self) -> Blobs:
+        return self._venue.host.blobs
+
+    @asynccontextmanager
+    async def room(self, edits: Iterable[Edit] | None = None) -> AsyncIterator[Room]:
+        """Yield a tree of base plus `edits` (the whole change by default) plus the overlay.
+
+        The agent never touched it, and commands in it have no network.
+        """
+        grant = attrs.evolve(self.check.grant, env={"CI": "true", **self.check.grant.env})
+        async with self._workspaces.fresh(self._venue, self.change) as tree:
+            room = self._venue.room(tree, grant)
+            for layer in (self.change.edits if edits is None else edits, self.check.overlay):
+                if layer := tuple(layer):
+                    await in_thread(room.files.apply, layer, self.blobs)
+            yield room
