@@ -1,0 +1,53 @@
+"""A copy of the harmless parts of /etc. One bind of it is far quicker than a bind for each."""
+
+import shutil
+import stat
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from foliot import digest
+
+USER_ID = 1000
+_COPIED = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone"),
+    *("os-release", "debian_version", "protocols", "services", "mime.types", "magic", "fonts"),
+    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust"),
+    *("crypto-policies", "python3*", "perl", "java*", "maven", "R", "php", "locale.alias"),
+)
+_WRITTEN = {
+    "passwd": f"agent:x:{USER_ID}:{USER_ID}::/foliot/home:/bin/sh\n",
+    "group": f"agent:x:{USER_ID}:\n",
+    "hosts": "127.0.0.1 localhost foliot\n::1 localhost\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    "resolv.conf": "",
+}
+
+
+def private_etc(cache: Path) -> Path:
+    sources = sorted(path for pattern in _COPIED for path in Path("/etc").glob(pattern))
+    version = digest(_WRITTEN, [(str(path), path.lstat().st_mtime_ns) for path in sources])
+    folder = cache / f"etc-{version[:16]}"
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(dir=cache))
+        for source in sources:
+            _copy(source, draft / source.relative_to("/etc"))
+        for name, content in _WRITTEN.items():
+            (draft / name).write_text(content)
+        with suppress(OSError):  # another process got there first
+            draft.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
+
+
+def _copy(source: Path, target: Path) -> None:
+    mode = source.lstat().st_mode
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if stat.S_ISLNK(mode):
+        target.symlink_to(source.readlink())
+    elif stat.S_ISDIR(mode) and mode & stat.S_IROTH:
+        for child in source.iterdir():
+            _copy(child, target / child.name)
+    elif stat.S_ISREG(mode) and mode & stat.S_IROTH:
+        shutil.copyfile(source, target)

@@ -1,0 +1,40 @@
+"""The relay: a sandbox's only way out. It holds the credential and meters every response."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from foliot import Gateway, Host, Meter, NoReading, Relay, Route, Spec, hookimpl
+from foliot_relay.hosts import AllowedHosts
+from foliot_relay.prices import pricing, unknown_price
+
+if TYPE_CHECKING:
+    from foliot_relay.client import Client
+
+
+class HttpRelay:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._client: Client | None = None
+
+    def vet(self, spec: Spec, route: Route | None, *, capped: bool) -> None:
+        AllowedHosts.parse(spec.allow_hosts)
+        if capped and route and route.model and not pricing(route, route.model, self._host):
+            raise NoReading(unknown_price(route.model, self._host))
+
+    @asynccontextmanager
+    async def open(self, spec: Spec, route: Route | None, meter: Meter) -> AsyncIterator[Gateway]:
+        from foliot_relay.client import Client
+        from foliot_relay.exchange import Exchange
+        from foliot_relay.gateway import LoopbackGateway
+
+        client = self._client = self._client or Client(self._host.environ)
+        async with client.in_use():
+            exchange = Exchange(route, meter, client, self._host) if route else None
+            with LoopbackGateway(exchange, AllowedHosts.parse(spec.allow_hosts), client) as gateway:
+                yield gateway
+
+
+@hookimpl
+def foliot_relay(name: str, host: Host) -> Relay | None:
+    return HttpRelay(host) if name == "default" else None

@@ -1,0 +1,16 @@
+"""Trees from a git commit or a plain folder: set up once, reused safely, captured byte for byte."""
+
+from foliot import Host, Workspaces, hookimpl
+from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
+from foliot_workspaces.git import GitFailed, git
+from foliot_workspaces.repository import GitSource, History, Repository
+from foliot_workspaces.trees import Trees
+
+__all__ = ["GitFailed", "History", "Repository", "folder_origin", "folder_overlay", "git"]
+
+
+@hookimpl
+def foliot_workspaces(name: str, host: Host) -> Workspaces | None:
+    if name == "git":
+        return Trees(host, GitSource())
+    return Trees(host, FolderSource()) if name == "folder" else None

@@ -1,0 +1,57 @@
+"""A plain folder as an origin, or as files to lay over a check's tree."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from foliot import BadInput, Blobs, Edit, File, Folder, Mode, NoReading, Origin, digest
+from foliot_workspaces.capture import read_entry
+
+_LEFT_OUT = frozenset([".git", "node_modules", "__pycache__"])
+
+
+def folder_origin(folder: Path) -> Origin:
+    hashes = [(path, mode, _hash(content)) for path, content, mode in _files(folder)]
+    return Origin("folder", str(folder.resolve()), digest(hashes))
+
+
+def folder_overlay(folder: Path, blobs: Blobs, under: str = ".") -> tuple[Edit, ...]:
+    """Store a folder's files, so that a check names them by hash."""
+    return tuple(
+        Edit(os.path.normpath(f"{under}/{path}"), None, File(blobs.put(content), mode))
+        for path, content, mode in _files(folder)
+    )
+
+
+class FolderSource:
+    def lay_out(self, origin: Origin, tree: Path, shared: Path, shared_inside: str) -> list[str]:
+        hashes = []
+        for path, content, mode in _files(Path(origin.location)):
+            Folder(tree).write(path, content, mode)
+            hashes.append((path, mode, _hash(content)))
+        if digest(hashes) != origin.digest:
+            raise NoReading(f"{origin.location} changed after the run was planned. Run it again.")
+        return [path for path, _, _ in hashes]
+
+    def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
+        return ()
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _files(folder: Path, prefix: str = "") -> Iterator[tuple[str, bytes, Mode]]:
+    try:
+        for entry in sorted(os.scandir(folder / prefix), key=lambda entry: entry.name):
+            mode = entry.stat(follow_symlinks=False).st_mode
+            if entry.name in _LEFT_OUT:
+                continue
+            if stat.S_ISDIR(mode):
+                yield from _files(folder, f"{prefix}{entry.name}/")
+            elif found := read_entry(Path(entry.path)):
+                yield prefix + entry.name, *found
+    except OSError as error:
+        raise BadInput(f"{error.filename} cannot be read: {error.strerror}. Check it.") from None

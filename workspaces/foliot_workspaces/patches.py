@@ -1,0 +1,23 @@
+"""A change as a unified diff that `git apply` takes."""
+
+import tempfile
+from pathlib import Path
+
+from foliot import Blobs, Change, Edit, Folder
+from foliot_workspaces.git import NO_USER_CONFIG, git
+
+
+def patch(change: Change, blobs: Blobs) -> bytes:
+    if not change.edits:
+        return b""
+    undo = [Edit(edit.path, None, edit.before) for edit in change.edits]
+    with tempfile.TemporaryDirectory() as scratch:
+        trees = []
+        git(scratch, "init", "-q", "--template=", env=NO_USER_CONFIG)
+        raw = b"* -text -ident -filter -working-tree-encoding -eol !diff\n"
+        Folder(Path(scratch)).write(".git/info/attributes", raw)
+        for edits in (undo, change.edits):
+            Folder(Path(scratch)).apply(edits, blobs)
+            git(scratch, "add", "--all", "--force", env=NO_USER_CONFIG)
+            trees.append(git(scratch, "write-tree", env=NO_USER_CONFIG).decode().strip())
+        return git(scratch, "diff-tree", "--patch", "--binary", "-M", *trees, env=NO_USER_CONFIG)

@@ -1,0 +1,18 @@
+"""What a kind of origin must be able to do."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Protocol
+
+from foliot import Origin
+
+
+class Source(Protocol):
+    def lay_out(self, origin: Origin, tree: Path, shared: Path, shared_inside: str) -> list[str]:
+        """Fill `tree` with base, and return the paths that belong to it.
+
+        `shared` is for what all copies of the tree can read in one place, at `shared_inside`.
+        """
+
+    def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
+        """Return those of the new `paths` that base's own rules keep out of a change."""

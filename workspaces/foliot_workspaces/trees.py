@@ -1,0 +1,180 @@
+"""Handing out trees. Under `$FOLIOT_HOME/trees`:
+
+KEY/mould     the pristine copy for one base, setup and set of toolchains
+KEY/work-N    slots for agents; `holder` marks one that holds work
+KEY/check-N   slots for checks, which no agent is ever given
+held/NAME     a link to the slot that a holder has
+"""
+
+import itertools
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import attrs
+
+from foliot import (
+    Change,
+    Edit,
+    Folder,
+    Host,
+    Mount,
+    Tree,
+    Venue,
+    Workspace,
+    digest,
+    in_thread,
+    locked,
+    try_lock,
+)
+from foliot_workspaces.capture import capture
+from foliot_workspaces.moulds import Mould, backdate
+from foliot_workspaces.patches import patch
+from foliot_workspaces.setup import activated, run_setup
+from foliot_workspaces.slots import Slot, remove
+from foliot_workspaces.source import Source
+
+KEPT_ENVIRONMENTS = 8
+
+
+class Trees:
+    def __init__(self, host: Host, source: Source) -> None:
+        self._root = host.home / "trees"
+        self._blobs = host.blobs
+        self._source = source
+        self._busy: set[Path] = set()
+
+    @asynccontextmanager
+    async def fresh(self, venue: Venue, change: Change) -> AsyncIterator[Tree]:
+        async with self._slot(venue, change, "check") as slot:
+            yield _tree(venue, slot)
+
+    @asynccontextmanager
+    async def lease(self, venue: Venue, holder: str, change: Change) -> AsyncIterator[Workspace]:
+        link = self._link(holder)
+        is_resumed = (link / "files" / "tree").is_dir() and (link / "holder").exists()
+        if is_resumed:
+            slot = Slot(link.resolve())
+        else:
+            await self.release(holder)
+            async with self._slot(venue, change, "work") as slot:
+                if change.edits:
+                    await in_thread(Folder(slot.files / "tree").apply, change.edits, self._blobs)
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(os.path.relpath(slot.path, link.parent))
+                (slot.path / "holder").write_text(holder)
+
+        async def take() -> Change:
+            mould = _mould(venue, slot)
+            return await in_thread(capture, slot, mould, self._source, self._blobs, change.base)
+
+        yield Workspace(_tree(venue, slot), is_resumed, take)
+
+    async def release(self, holder: str) -> None:
+        link = self._link(holder)
+        with suppress(FileNotFoundError):
+            if (link / "holder").read_text() == holder:
+                (link / "holder").unlink()
+        link.unlink(missing_ok=True)
+
+    async def patch(self, change: Change) -> bytes:
+        return await in_thread(patch, change, self._blobs)
+
+    def _link(self, holder: str) -> Path:
+        return self._root / "held" / digest(holder)[:32]
+
+    @asynccontextmanager
+    async def _slot(self, venue: Venue, change: Change, pool: str) -> AsyncIterator[Slot]:
+        """Yield a free slot in its pristine state, making the mould first if there is none."""
+        spec = venue.spec
+        manifests = [e for e in change.edits if spec.setup and e.path in change.dependencies]
+        environment = self._root / _key(venue, manifests)
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(locked(environment.with_suffix(".lock"), shared=True))
+            slot = self._take(environment, pool, stack)
+            os.utime(environment)
+            mould = _mould(venue, slot)
+            if not mould.is_ready:
+                async with locked(mould.path.with_suffix(".lock")):
+                    if not mould.is_ready:
+                        await self._make(venue, mould, slot, manifests)
+                        await in_thread(self._evict)
+            await in_thread(slot.reset, mould.files)
+            yield slot
+
+    def _take(self, environment: Path, pool: str, stack: AsyncExitStack) -> Slot:
+        for number in itertools.count():
+            path = environment / f"{pool}-{number}"
+            if path in self._busy or (path / "holder").exists():
+                continue
+            with ExitStack() as trying:
+                if trying.enter_context(try_lock(path / "lock")) and not (path / "holder").exists():
+                    stack.push(trying.pop_all())
+                    self._busy.add(path)
+                    stack.callback(self._busy.discard, path)
+                    return Slot(path)
+        raise AssertionError
+
+    async def _make(self, venue: Venue, mould: Mould, slot: Slot, manifests: list[Edit]) -> None:
+        """Build base in the slot, so that setup sees it at its usual path, then copy it."""
+        files = Folder(slot.files / "tree")
+
+        def lay_out() -> list[str]:
+            remove(mould.path)
+            remove(slot.files)
+            for folder in (files.root, slot.files / "home", mould.shared):
+                folder.mkdir(parents=True)
+            inside = _shared(venue, mould).target
+            tracked = self._source.lay_out(venue.spec.origin, files.root, mould.shared, inside)
+            backdate(files.root, tracked)
+            files.apply(manifests, self._blobs)
+            return tracked
+
+        def finish() -> None:
+            files.apply([Edit(edit.path, None, edit.before) for edit in manifests], self._blobs)
+            mould.cast_from(slot.files, tracked)
+            slot.adopt()
+
+        tracked = await in_thread(lay_out)
+        await run_setup(venue, _tree(venue, slot), trusted=not manifests)
+        await in_thread(finish)
+
+    def _evict(self) -> None:
+        """Delete the environments that were used least recently, unless they hold work."""
+        with suppress(FileNotFoundError):  # another process is at it
+            known = [each for each in self._root.iterdir() if each.is_dir() and each.name != "held"]
+            known.sort(key=lambda each: each.stat().st_mtime, reverse=True)
+            for environment in known[KEPT_ENVIRONMENTS:]:
+                with try_lock(environment.with_suffix(".lock")) as is_idle:
+                    if is_idle and not any(environment.glob("*/holder")):
+                        for ready in environment.glob("*/tracked"):
+                            ready.unlink()
+                        remove(environment)
+
+
+def _key(venue: Venue, manifests: list[Edit]) -> str:
+    spec, sandbox = venue.spec, venue.sandbox
+    setup = spec.setup and (spec.setup, spec.place, spec.folder, manifests, sandbox.fingerprint())
+    return digest(spec.origin, sandbox.relocates, setup, str(venue.host.home))[:24]
+
+
+def _mould(venue: Venue, slot: Slot) -> Mould:
+    # What setup installs remembers its path. Without one path for all, each slot has its own.
+    is_own = venue.spec.setup and not venue.sandbox.relocates
+    return Mould(slot.path.parent / (f"mould-{slot.path.name}" if is_own else "mould"))
+
+
+def _shared(venue: Venue, mould: Mould) -> Mount:
+    return Mount(mould.shared, "/foliot/shared" if venue.sandbox.relocates else str(mould.shared))
+
+
+def _tree(venue: Venue, slot: Slot) -> Tree:
+    def mount(name: str, place: str) -> Mount:
+        source = slot.files / name
+        return Mount(source, place if venue.sandbox.relocates else str(source), writable=True)
+
+    mould = _mould(venue, slot)
+    shared = (_shared(venue, mould),) if any(mould.shared.iterdir()) else ()
+    tree = Tree(mount("tree", venue.spec.place), mount("home", "/foliot/home"), shared)
+    return attrs.evolve(tree, env=activated(mould.files / "tree", tree, venue))
