@@ -1,0 +1,41 @@
+"""The one rule for which paths a change may touch."""
+
+import re
+from collections.abc import Iterable
+
+from foliot import BadInput, Evidence, Trial, listing
+
+
+class Scope:
+    """Patterns as in a .gitignore file, from the tree's root. A match may be changed."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        from pathspec import GitIgnoreSpec
+
+        lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
+        try:
+            self._spec = GitIgnoreSpec.from_lines(lines)
+        except (ValueError, re.error) as error:
+            raise BadInput(
+                f"a scope pattern is malformed: {error}. Write it as in .gitignore."
+            ) from None
+
+    @staticmethod
+    def literal(path: str) -> str:
+        """Return the pattern for exactly this file or, if it ends in `/`, this folder."""
+        return "/" + re.sub(r"([\\*?\[\]!# ])", r"\\\1", path)
+
+    def allows(self, path: str) -> bool:
+        return self._spec.match_file(path)
+
+
+class ScopeChecker:
+    async def check(self, trial: Trial) -> Evidence:
+        scope = Scope(trial.spec.scope)
+        outside = [edit.path for edit in trial.change.edits if not scope.allows(edit.path)]
+        return Evidence(
+            ok=not outside,
+            examined=len(trial.change.edits),
+            faults=(f"out of scope: {listing(outside)}",) if outside else (),
+            details={"outside": outside} if outside else {},
+        )

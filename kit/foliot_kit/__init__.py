@@ -1,0 +1,1 @@
+"""Aids for testing foliot plugins."""
