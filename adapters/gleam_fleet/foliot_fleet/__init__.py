@@ -1,0 +1,1 @@
+"""foliot fleet, and the native harness."""

@@ -1,0 +1,1 @@
+"""A mutation score for the lines that a change touched."""

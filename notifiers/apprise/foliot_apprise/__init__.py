@@ -1,0 +1,1 @@
+"""Sends foliot's notices through Apprise."""

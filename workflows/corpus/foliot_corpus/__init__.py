@@ -1,0 +1,1 @@
+"""foliot bench: benchmarks from a repository's own history."""

@@ -1,0 +1,1 @@
+"""Supervision for foliot, in which a model judges and code decides."""

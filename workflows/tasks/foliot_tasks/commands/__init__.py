@@ -1,0 +1,1 @@
+"""The commands. Their modules import little, since `foliot --help` loads them all."""

@@ -1,0 +1,66 @@
+"""Flags that several commands share. Their names are the fields of `Order`."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+
+class Positive(click.ParamType[float]):
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number: float = click.FLOAT.convert(value, param, ctx)
+        if not (number > 0 and math.isfinite(number)):
+            self.fail(f"{value} is not a number above 0.", param, ctx)
+        return number
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def repeated(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, name, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+order_options: Callable[[Any], Any] = together(
+    click.option("--agent", metavar="NAME", help="By default, claude."),
+    click.option("--model", metavar="MODEL"),
+    click.option("--agent-command", metavar="CMD", help="A shell command as the agent."),
+    click.option("--agent-api", metavar="NAME", help="A model API for it, such as anthropic."),
+    repeated("--allow-host", "allow_hosts", "HOST", "A host that the agent may reach."),
+    click.option("--budget-usd", type=Positive(), help="The dollar cap. By default, 5."),
+    click.option(
+        "--attempts", type=click.IntRange(1), default=3, help="Tries, counting the first (3)."
+    ),
+    click.option(
+        "--timeout", type=Positive(), default=3600, metavar="SECONDS", help="For each try (3600)."
+    ),
+)
+
+request_options: Callable[[Any], Any] = together(
+    click.argument("request", required=False),
+    click.option(
+        "-F", "--file", type=click.Path(path_type=Path), help="Read the request from a file, or -."
+    ),
+)
+
+
+def pick(kind: type[T], flags: dict[str, Any]) -> T:
+    """Build a record from those of a command's flags that are its fields."""
+    import attrs
+
+    return kind(**{name: flags[name] for name in attrs.fields_dict(kind)})  # type: ignore[arg-type]

@@ -1,0 +1,102 @@
+"""How work is to be judged: the project's file and the user's flags, as a spec with no worker."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from foliot import BadInput, Check, Edit, Goal, Kernel, Role, Spec, counted
+from foliot_check_command import Scope, count_pattern
+from foliot_tasks import project
+from foliot_workspaces import Repository, folder_overlay
+
+_GOALS = {"refactor": Goal.PRESERVE, "docs": Goal.PRESERVE}
+
+
+@attrs.frozen(kw_only=True)
+class Judging:
+    """The flags that `run` and `verify` share. Each replaces the project file's key."""
+
+    repo: Path = Path()
+    kind: str = "feature"
+    checks: tuple[str, ...] = ()
+    gates: tuple[str, ...] = ()
+    accept: tuple[str, ...] = ()
+    hidden: Path | None = None
+    examined_from: str | None = None
+    setup: str | None = None
+    scope: tuple[str, ...] = ()
+    check_timeout: float = 1800
+    sandbox: str | None = None
+
+
+async def judged_spec(
+    kernel: Kernel, repository: Repository, flags: Judging, task: str, base: str = "HEAD"
+) -> tuple[Spec, list[str]]:
+    """Return the spec, and one-line notes on what was chosen or left out."""
+    origin = repository.origin(base)
+    settings, folder = project.load(repository)
+    if folder != "." and not repository.git("ls-tree", "-d", origin.digest, "--", folder):
+        raise BadInput(f"{folder} is not in the base commit. Commit it, or run from elsewhere.")
+    scope = flags.scope or settings.scope
+    if scope:
+        Scope(scope)  # refuses a malformed pattern
+    overlay = _hidden_files(kernel, repository, flags.hidden, origin.digest, folder)
+    spec = Spec(
+        id=task,
+        origin=origin,
+        confinement=await kernel.confinement(flags.sandbox),
+        goal=_GOALS.get(flags.kind, Goal.PROVE),
+        checks=tuple(_checks(flags, settings, overlay)),
+        scope=scope,
+        setup=flags.setup or settings.setup,
+        services=settings.services,
+        # At the checkout's own path, an editable install imports the tree that is being judged.
+        place=str(repository.root),
+        folder=folder,
+        conceal=(str(flags.hidden.resolve()),) if flags.hidden else (),
+    )
+    notes = []
+    if all(check.role in (Role.GATE, Role.ADVISORY) for check in spec.checks):
+        notes.append("No tests were named, so `review` is the best possible outcome.")
+    if left_out := repository.uncommitted():
+        notes.append(
+            f"Starting from HEAD: {counted(len(left_out), 'uncommitted change')} left out."
+        )
+    return spec, notes
+
+
+def _checks(flags: Judging, settings: project.Project, hidden: tuple[Edit, ...]) -> Iterator[Check]:
+    examined_from = flags.examined_from or settings.examined_from
+    if examined_from:
+        count_pattern(examined_from)
+    suites = flags.checks or settings.checks
+    accept = flags.accept or (suites if hidden else ())
+    if hidden and not accept:
+        raise BadInput("--hidden has no command to run its files. Give one with --accept.")
+    if flags.scope or settings.scope:
+        yield Check("scope", Role.GATE)
+    for checker, role, commands, overlay in (
+        ("tests", Role.SUITE, suites, ()),
+        ("tests", Role.ACCEPTANCE, accept, hidden),
+        ("command", Role.GATE, flags.gates or settings.gates, ()),
+    ):
+        for command in dict.fromkeys(commands):
+            if not command.strip():
+                raise BadInput(f"a {role} check is empty. Give it a command, or leave it out.")
+            yield Check(checker, role, command, overlay, examined_from, flags.check_timeout)
+
+
+def _hidden_files(
+    kernel: Kernel, repository: Repository, hidden: Path | None, base: str, folder: str
+) -> tuple[Edit, ...]:
+    if hidden is None:
+        return ()
+    path = hidden.resolve()
+    is_inside = path.is_relative_to(repository.root)
+    if is_inside and repository.git("rev-list", "-1", base, "--", str(path)):
+        raise BadInput(f"{hidden} is committed, so the agent can read it. Keep it out of git.")
+    kernel.log.make_home()
+    if overlay := folder_overlay(path, kernel.log.blobs, folder):
+        return overlay
+    raise BadInput(f"{hidden} holds no files. Put the hidden tests there, at their paths.")

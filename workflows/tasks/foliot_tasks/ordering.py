@@ -1,0 +1,68 @@
+"""Who is to do the work, and within what limits."""
+
+import re
+import secrets
+import unicodedata
+from pathlib import Path
+
+import attrs
+
+from foliot import BadInput, Settings, Spec, Worker, read_text
+
+DEFAULT_BUDGET_USD = 5.0
+
+
+@attrs.frozen(kw_only=True)
+class Order:
+    """The flags that choose and bound the agent. Each replaces the user's setting."""
+
+    agent: str | None = None
+    model: str | None = None
+    agent_command: str | None = None
+    agent_api: str | None = None
+    allow_hosts: tuple[str, ...] = ()
+    budget_usd: float | None = None
+    attempts: int = 3
+    timeout: float = 3600
+
+
+def read_request(text: str | None, file: Path | None) -> str:
+    if text is not None and file:
+        raise BadInput("there are two requests. Give either REQUEST or -F FILE.")
+    if file:
+        text = read_text(Path("/dev/stdin") if str(file) == "-" else file)
+    if request := (text or "").strip():
+        return request
+    raise BadInput('there is no request. Say what to change: foliot run "fix the date parser".')
+
+
+def new_task_id(request: str) -> str:
+    """Return a name that is unique, readable and valid in a branch, whatever the request holds."""
+    plain = unicodedata.normalize("NFKD", request[:200]).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", plain.lower())[:4]
+    return f"{'-'.join(words)[:32].rstrip('-') or 'task'}-{secrets.token_hex(3)}"
+
+
+def with_worker(spec: Spec, request: str, order: Order, settings: Settings) -> Spec:
+    return attrs.evolve(
+        spec,
+        request=request,
+        worker=_worker(order, settings),
+        allow_hosts=(*settings.allow_hosts, *order.allow_hosts),
+        budget_usd=order.budget_usd or settings.budget_usd or DEFAULT_BUDGET_USD,
+        attempts=order.attempts,
+        timeout=order.timeout,
+    )
+
+
+def _worker(order: Order, settings: Settings) -> Worker:
+    if order.agent_command is None:
+        if order.agent_api:
+            raise BadInput("--agent-api is for a command as the agent. Add --agent-command.")
+        agent = order.agent or settings.agent or "claude"
+        is_usual = agent == (settings.agent or "claude")
+        return Worker(agent, order.model or (settings.model if is_usual else None))
+    if order.agent not in (None, "command"):
+        raise BadInput(f"--agent-command and --agent {order.agent} name two agents. Drop one.")
+    options = {"command": order.agent_command, "api": order.agent_api}
+    return Worker("command", order.model, options=options)
