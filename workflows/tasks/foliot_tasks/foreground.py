@@ -14,7 +14,7 @@ from foliot_workspaces import Repository
 async def run_task(kernel: Kernel, request: str, order: Order, judging: Judging) -> Progress:
     repository = Repository.find(judging.repo)
     spec, notes = await judged_spec(kernel, repository, judging, new_task_id(request))
-    spec = with_worker(spec, request, order, kernel.host.settings)
+    spec = with_worker(spec, request, order, kernel)
     route = kernel.prepare(spec).route
     # The verdict is about to be printed, so the terminal needs no notice of it.
     notifiers = [name for name in kernel.host.settings.notifiers or () if name != "terminal"]

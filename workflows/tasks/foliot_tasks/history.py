@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import attrs
+
 from foliot import (
     ATTEMPT_EVENTS,
     Activity,
@@ -19,6 +21,35 @@ from foliot import (
 )
 
 
+@attrs.frozen
+class Moment:
+    """Something that a supervisor saw or did, or a steer."""
+
+    time: str
+    type: str
+    summary: str
+
+    def __str__(self) -> str:
+        return f"{_when(self.time)}  {self.type}  {' '.join(self.summary.split())}"
+
+
+def timeline(log: Log, task: str) -> list[Moment]:
+    return [
+        Moment(entry.time, entry.type, _gist(entry))
+        for entry in log.about([task])
+        if entry.type.startswith("supervisor.") or entry.type == AgentSteered.TYPE
+    ]
+
+
+def _gist(entry: Entry) -> str:
+    keys = ("summary", "text", "problem", "title", "branch")
+    return next((str(entry.data[key]) for key in keys if entry.data.get(key)), "")
+
+
+def _when(time: str) -> str:
+    return f"{time[:19].replace('T', ' ')}Z"
+
+
 def lines(entry: Entry, log: Log, *, transcripts: bool) -> Iterator[str]:
     event = ATTEMPT_EVENTS.decode(entry)
     if transcripts and isinstance(event, RoundCaptured) and event.transcript:
@@ -34,9 +65,9 @@ def lines(entry: Entry, log: Log, *, transcripts: bool) -> Iterator[str]:
         case AgentSteered(text) | AttemptStopped(text):
             detail = text
         case _:
-            detail = str(entry.data.get("title") or entry.data.get("branch") or "")
-    when = entry.time[:19].replace("T", " ")
-    yield f"{when}Z  {entry.subject or '-'}  {entry.type}  {first_line(detail, 300)}".rstrip()
+            detail = _gist(entry)
+    when = _when(entry.time)
+    yield f"{when}  {entry.subject or '-'}  {entry.type}  {first_line(detail, 300)}".rstrip()
 
 
 def activity_line(activity: Activity) -> str:

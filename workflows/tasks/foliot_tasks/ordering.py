@@ -7,9 +7,10 @@ from pathlib import Path
 
 import attrs
 
-from foliot import BadInput, Settings, Spec, Worker, read_text
+from foliot import BadInput, Kernel, Settings, Spec, Supervision, Worker, read_text
 
 DEFAULT_BUDGET_USD = 5.0
+DEFAULT_SUPERVISOR = "rules"
 
 
 @attrs.frozen(kw_only=True)
@@ -24,6 +25,9 @@ class Order:
     budget_usd: float | None = None
     attempts: int = 3
     timeout: float = 3600
+    supervisor: str | None = None
+    examiner: str | None = None
+    no_intake: bool = False
 
 
 def read_request(text: str | None, file: Path | None) -> str:
@@ -43,7 +47,8 @@ def new_task_id(request: str) -> str:
     return f"{'-'.join(words)[:32].rstrip('-') or 'task'}-{secrets.token_hex(3)}"
 
 
-def with_worker(spec: Spec, request: str, order: Order, settings: Settings) -> Spec:
+def with_worker(spec: Spec, request: str, order: Order, kernel: Kernel) -> Spec:
+    settings = kernel.host.settings
     return attrs.evolve(
         spec,
         request=request,
@@ -52,7 +57,18 @@ def with_worker(spec: Spec, request: str, order: Order, settings: Settings) -> S
         budget_usd=order.budget_usd or settings.budget_usd or DEFAULT_BUDGET_USD,
         attempts=order.attempts,
         timeout=order.timeout,
+        supervision=_supervision(order, kernel.plugins.names("supervisor")),
     )
+
+
+def _supervision(order: Order, installed: list[str]) -> Supervision | None:
+    is_wanted = order.examiner or DEFAULT_SUPERVISOR in installed
+    name = order.supervisor or (DEFAULT_SUPERVISOR if is_wanted else "none")
+    if name != "none":
+        return Supervision(name, {"examiner": order.examiner})
+    if order.examiner:
+        raise BadInput("an examiner is run by a supervisor. Drop --supervisor none, or --examiner.")
+    return None
 
 
 def _worker(order: Order, settings: Settings) -> Worker:

@@ -49,6 +49,9 @@ order_options: Callable[[Any], Any] = together(
     click.option(
         "--timeout", type=Positive(), default=3600, metavar="SECONDS", help="For each try (3600)."
     ),
+    click.option("--supervisor", metavar="NAME", help="By default, rules. `none` turns it off."),
+    click.option("--examiner", metavar="AGENT", help="Writes acceptance tests, blind to the work."),
+    click.option("--no-intake", is_flag=True, help="Start without looking for open questions."),
 )
 
 request_options: Callable[[Any], Any] = together(

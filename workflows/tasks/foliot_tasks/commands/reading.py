@@ -41,13 +41,20 @@ def _task(log: "Log", name: str) -> tuple["Card", "Progress"]:
 
 @click.command(epilog="Example: foliot show fix-the-date-parser")
 @click.argument("task")
+@click.option("--timeline", is_flag=True, help="List what its supervisor saw and did instead.")
 @json_option
-def show(task: str, as_json: bool) -> None:
+def show(task: str, timeline: bool, as_json: bool) -> None:
     """Show a task's verdict and its evidence."""
-    from foliot_tasks import summary
+    from foliot_tasks import board, history, summary
 
     log = open_log()
-    if as_json:
+    if timeline:
+        moments = history.timeline(log, board.find(log, task).task)
+        if as_json:
+            emit_json({"timeline": moments})
+        else:
+            echo("\n".join(map(str, moments)) or "Nobody has had to step in.")
+    elif as_json:
         emit_json(summary.as_json(*_task(log, task), log))
     else:
         summary.print_result(*_task(log, task))
