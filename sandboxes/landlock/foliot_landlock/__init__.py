@@ -1,0 +1,1 @@
+"""Confinement with Landlock and seccomp, which need no package and no privilege."""
