@@ -14,7 +14,7 @@ from foliot_kit.scripted import Turn
 from foliot_workspaces import Repository
 from support import FIX, KEY, QUICK, finish, is_running, require_agent, unique_sleep, until
 
-RUN = ("run", "Mend add", "--model", "claude-sonnet-4-5", "--json")
+RUN = ("run", "Mend add", "--model", "claude-sonnet-4-5", "--no-intake", "--json")
 DONE = Turn("Done.")
 TURN_USD = (1000 * 3 + 100 * 15) / 1e6
 
@@ -104,7 +104,7 @@ def test_the_cap_stops_an_endless_agent(calc):
 def test_the_default_model_has_a_price(calc):
     with scripted_anthropic([bash(FIX), DONE]) as api:
         calc.use(api)
-        result = calc.foliot("run", "Mend add", "--check", QUICK, "--json").json
+        result = calc.foliot("run", "Mend add", "--check", QUICK, "--no-intake", "--json").json
 
     assert result["cost_usd"] == pytest.approx(result["reported_cost_usd"])
     assert result["cost_usd"] > 0
