@@ -54,6 +54,7 @@ class Attempt:
         self._log, self._shared_purse = kernel.log, purse
         self._progress: Progress | None = None
         self._writing = asyncio.Lock()
+        self._foreseen: Fault | None = None
 
     @property
     def has_started(self) -> bool:
@@ -71,10 +72,17 @@ class Attempt:
         spent = self._progress.spend.priced_usd if self._progress else 0
         return max((self.spec.budget_usd or 0) - spent, 0)
 
-    async def run(self) -> Progress:
+    async def foresee(self) -> Fault | None:
+        """Return why no work could be judged, if that is so. It spends and logs nothing."""
+        async with self._claim() as parts:
+            survey = await self._survey(parts)
+        self._foreseen = survey if isinstance(survey, Fault) else None
+        return self._foreseen
+
+    async def run(self, spent_usd: float = 0) -> Progress:
         """Start afresh. What cannot work at all is refused before anything is logged."""
         async with self._claim() as parts:
-            await self.record(AttemptStarted(self.spec))
+            await self.record(AttemptStarted(self.spec, spent_usd))
             return await self._drive(parts)
 
     async def resume(self, message: str | None = None, known: Progress | None = None) -> Progress:
@@ -154,14 +162,18 @@ class Attempt:
         return f"{self.spec.id}@{self.progress.seq}"
 
     async def _baseline(self, parts: Parts) -> Stop | None:
-        try:
-            evidence = [await self._at_base(parts, check) for check in self.spec.checks]
-        except Refusal as refusal:
-            return await self._conclude(fault=_fault(refusal))
-        if fault := baseline_fault(self.spec.checks, evidence):
-            return await self._conclude(fault=fault)
-        await self.record(BaselineTaken(tuple(evidence)))
+        survey, self._foreseen = self._foreseen or await self._survey(parts), None
+        if isinstance(survey, Fault):
+            return await self._conclude(fault=survey)
+        await self.record(survey)
         return None
+
+    async def _survey(self, parts: Parts) -> BaselineTaken | Fault:
+        try:
+            evidence = tuple([await self._at_base(parts, check) for check in self.spec.checks])
+        except Refusal as refusal:
+            return _fault(refusal)
+        return baseline_fault(self.spec.checks, evidence) or BaselineTaken(evidence)
 
     async def _at_base(self, parts: Parts, check: Check) -> Evidence | None:
         trial = Trial(check, Change(self.spec.origin.digest), None, parts.venue, parts.workspaces)
@@ -182,9 +194,8 @@ class Attempt:
             await parts.workspaces.release(self._holder)  # the next is set up for them
         reason = self.progress.ending.reason if self.progress.ending else None
         # Money that others share ran out, which says nothing about this work.
-        if reason is Reason.BUDGET and not self.progress.is_out_of_money:
-            return Stop.INTERRUPTED
-        return Stop.QUESTION if reason is Reason.QUESTION else None
+        is_starved = reason is Reason.BUDGET and not self.progress.is_out_of_money
+        return Stop.INTERRUPTED if is_starved else None
 
     @asynccontextmanager
     async def _workspace(self, parts: Parts) -> AsyncIterator[Workspace]:
@@ -237,6 +248,10 @@ class Attempt:
         captured = self.progress.rounds[-1].captured
         if captured and captured.fault:
             return await self._conclude(fault=captured.fault)
+        ending = self.progress.ending
+        if self.progress.message and ending and ending.reason.is_outage:
+            # Work that passed before would pass again, with a person's message still unheeded.
+            return await self._conclude(fault=Fault(ending.summary))
         if parts.supervisor:
             await self._supervised(self._add_checks(parts, parts.supervisor))
         try:

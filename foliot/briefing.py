@@ -26,8 +26,11 @@ def first_brief(spec: Spec) -> Brief:
 
 def follow_up(progress: Progress, blobs: Blobs) -> str | None:
     """Return what the agent must hear before another round."""
-    if progress.message:
-        return progress.message
+    news = [_news(progress, blobs), progress.message]
+    return "\n\n".join(filter(None, news)) or None
+
+
+def _news(progress: Progress, blobs: Blobs) -> str | None:
     if not progress.rounds:
         return None
     judged = progress.judged
@@ -46,6 +49,8 @@ def follow_up(progress: Progress, blobs: Blobs) -> str | None:
             + clip("\n\n".join(complaints), MAX_FEEDBACK_CHARACTERS)
             + "\n\nYour edits are still in the working tree. Mend the cause, not the checks."
         )
+    if progress.message:
+        return "Your edits so far are in the working tree."
     if progress.ending and progress.ending.reason is Reason.NEEDS_SETUP:
         return "Setup has run with your changes to the dependencies. Carry on from your edits."
     return "You were interrupted. Your edits so far are in the working tree: carry on from them."
@@ -84,7 +89,8 @@ def _rules(spec: Spec) -> Iterator[str]:
     if spec.interactive:
         yield (
             "If you cannot go on without a person's decision, write the question to "
-            f"~/{QUESTION_FILE} and end your turn."
+            f"~/{QUESTION_FILE} and end your turn. If something stands in your way that only a "
+            'person can mend, do the same, starting with "Blocked:".'
         )
     if spec.interactive and spec.setup:
         yield (

@@ -34,6 +34,8 @@ __all__ = [
 class AttemptStarted:
     TYPE: ClassVar[str] = "attempt.started"
     spec: Spec
+    spent_usd: float = 0
+    """What was spent on it beforehand, which counts against its budget."""
 
 
 @attrs.frozen

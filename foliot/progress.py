@@ -29,7 +29,7 @@ from foliot.work import Ending, Reason, Usage
 __all__ = ["Progress", "Round", "Spend", "advance", "progress_of"]
 
 # Endings after which, while money lasts, the work goes on with no verdict in between.
-_UNFINISHED = (Reason.INTERRUPTED, Reason.QUESTION, Reason.BUDGET)
+_CUT_SHORT = (Reason.INTERRUPTED, Reason.BUDGET)
 MAX_SETUP_REQUESTS = 5
 
 
@@ -155,7 +155,7 @@ class Progress:
 def advance(progress: Progress | None, entry: Entry, event: Event | None) -> Progress | None:
     """Fold one more of an attempt's events."""
     if isinstance(event, AttemptStarted):
-        return Progress(event.spec, entry.seq, entry.time)
+        return Progress(event.spec, entry.seq, entry.time, spend=Spend(priced_usd=event.spent_usd))
     if progress is None:
         return None
     match event:
@@ -186,7 +186,7 @@ def advance(progress: Progress | None, entry: Entry, event: Event | None) -> Pro
         case AgentRemembered(memory):
             return attrs.evolve(progress, memory=memory)
         case RoundCaptured(ending=ending):
-            was_cut = ending and (ending.reason is Reason.INTERRUPTED or ending.reason.is_outage)
+            was_cut = ending and (ending.reason in _CUT_SHORT or ending.reason.is_outage)
             message = progress.message if was_cut else None
             return attrs.evolve(progress, rounds=_amend(progress, captured=event), message=message)
         case AttemptJudged():
@@ -222,9 +222,11 @@ def next_step(progress: Progress) -> Step | Stop:
     verdict = progress.verdict
     if progress.baseline is None:
         return Step.BASELINE
-    if not progress.rounds or (progress.message and not _awaits_verdict_on_outage(progress)):
+    if not progress.rounds or _has_news(progress):
         return Step.WORK
     if verdict is None:
+        if progress.ending and progress.ending.reason is Reason.QUESTION and not progress.message:
+            return Stop.QUESTION
         return Step.WORK if _has_more_to_do(progress) else Step.JUDGE
     if verdict.outcome is not Outcome.FAIL or progress.spec.worker is None:
         return Stop.DECIDED
@@ -239,9 +241,11 @@ def next_step(progress: Progress) -> Step | Stop:
     return Stop.SAME_FAILURE if len(failures) == 2 and failures[0] == failures[1] else Step.WORK
 
 
-def _awaits_verdict_on_outage(progress: Progress) -> bool:
+def _has_news(progress: Progress) -> bool:
+    """Return whether a person's message can go to the agent now. An outage is judged first."""
     ending = progress.ending
-    return ending is not None and ending.reason.is_outage and progress.rounds[-1].judged is None
+    is_out = ending is not None and ending.reason.is_outage and progress.rounds[-1].judged is None
+    return bool(progress.message) and not (is_out or progress.is_out_of_money)
 
 
 def _has_more_to_do(progress: Progress) -> bool:
@@ -251,4 +255,4 @@ def _has_more_to_do(progress: Progress) -> bool:
     if ending.reason is Reason.NEEDS_SETUP:
         reasons = [each.ending.reason for each in progress.rounds if each.ending]
         return reasons.count(Reason.NEEDS_SETUP) <= MAX_SETUP_REQUESTS and last.judged is None
-    return ending.reason in _UNFINISHED or (ending.reason.is_outage and last.judged is not None)
+    return ending.reason in _CUT_SHORT or (ending.reason.is_outage and last.judged is not None)
