@@ -4,9 +4,9 @@ from foliot import Host, Workspaces, hookimpl
 from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
 from foliot_workspaces.git import GitFailed, git
 from foliot_workspaces.repository import GitSource, History, Repository
-from foliot_workspaces.trees import Trees
+from foliot_workspaces.trees import Trees, holders, prune
 
-__all__ = ["GitFailed", "History", "Repository", "folder_origin", "folder_overlay", "git"]
+__all__ = ["GitFailed", "History", "Repository", "folder_origin", "folder_overlay", "git", "holders", "prune"]
 
 
 @hookimpl

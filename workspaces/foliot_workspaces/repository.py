@@ -3,6 +3,7 @@
 import enum
 import os
 import shutil
+import tempfile
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import attrs
 
 from foliot import BadInput, Blobs, Change, Origin
+from foliot_workspaces.commits import between
 from foliot_workspaces.git import NO_USER_CONFIG, GitFailed, git, names
 
 # Otherwise a .gitattributes file would rewrite bytes on their way in or out.
@@ -58,13 +60,50 @@ class Repository:
     def origin(self, revision: str = "HEAD", history: History = History.ALL) -> Origin:
         return Origin("git", str(self.root), self.resolve(revision), {"history": history})
 
+    def change(self, base: str, revision: str, blobs: Blobs) -> Change:
+        """Return what turns the commit `base` into the commit `revision`."""
+        return between(self.root, self.resolve(base), self.resolve(revision), blobs)
+
+    def files(self, commit: str) -> list[str]:
+        return names(git(self.root, "ls-tree", "-r", "-z", "--name-only", commit))
+
+    def read(self, commit: str, path: str) -> bytes:
+        return git(self.root, "cat-file", "blob", f"{commit}:{path}")
+
     def uncommitted(self) -> list[str]:
         return [line[3:] for line in names(git(self.root, "status", "-z", "--no-renames"))]
 
-    def commit(self, change: Change, blobs: Blobs, branch: str, message: str) -> str:
-        """Point `branch` at one new commit of base plus the change. No work tree is touched."""
+    def snapshot(self, leaving_out: Collection[str] = ()) -> str:
+        """Return a commit of the work tree, on top of HEAD. Index and refs stay as they are.
+
+        The same files give the same commit, so what was cached for it is found again.
+        """
+        head = self.resolve()
+        date = self.git("show", "-s", "--no-show-signature", "--format=%cI", head)
+        identity = {"NAME": "foliot", "EMAIL": "foliot@foliot.invalid", "DATE": date}
+        env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in identity.items()}
+        with tempfile.TemporaryDirectory() as scratch:
+            env["GIT_INDEX_FILE"] = f"{scratch}/index"
+            with suppress(FileNotFoundError):
+                index = self.root / self.git("rev-parse", "--git-path", "index")
+                shutil.copy2(index, env["GIT_INDEX_FILE"])
+            git(self.root, "add", "--all", env=env)
+            for path in leaving_out:
+                git(self.root, "reset", "-q", head, "--", f":(literal){path}", env=env)
+            tree = git(self.root, "write-tree", env=env).decode().strip()
+        if tree == self.git("rev-parse", f"{head}^{{tree}}"):
+            return head
+        options = ("--no-gpg-sign", "-p", head, "-m", "Uncommitted changes")
+        return git(self.root, "commit-tree", *options, tree, env=env).decode().strip()
+
+    def commit(self, change: Change, blobs: Blobs, branch: str | None, message: str) -> str:
+        """Make one commit of base plus the change, and point `branch` at it if there is one.
+
+        No work tree is touched.
+        """
+        ref = f"refs/heads/{branch}".encode() if branch else b"refs/foliot/draft"
         script = [
-            b"commit refs/heads/%b\nmark :1\ncommitter %b\n" % (branch.encode(), self._identity()),
+            b"commit %b\nmark :1\ncommitter %b\n" % (ref, self._identity()),
             _data(message.replace("\0", "").encode(errors="replace")),
             b"from %b\n" % change.base.encode(),
         ]
@@ -75,7 +114,7 @@ class Repository:
                 script.append(_data(blobs.get(edit.after.content)))
             else:
                 script.append(b"D %b\n" % path)
-        script.append(b"\nget-mark :1\ndone\n")
+        script.append(b"\nget-mark :1\n%bdone\n" % (b"" if branch else b"reset %b\n" % ref))
         return self.git("fast-import", "--quiet", "--force", "--done", stdin=b"".join(script))
 
     def _identity(self) -> bytes:

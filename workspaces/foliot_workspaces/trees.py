@@ -99,7 +99,7 @@ class Trees:
                 async with locked(mould.path.with_suffix(".lock")):
                     if not mould.is_ready:
                         await self._make(venue, mould, slot, manifests)
-                        await in_thread(self._evict)
+                        await in_thread(_evict, self._root, KEPT_ENVIRONMENTS)
             await in_thread(slot.reset, mould.files)
             yield slot
 
@@ -140,17 +140,32 @@ class Trees:
         await run_setup(venue, _tree(venue, slot), trusted=not manifests)
         await in_thread(finish)
 
-    def _evict(self) -> None:
-        """Delete the environments that were used least recently, unless they hold work."""
-        with suppress(FileNotFoundError):  # another process is at it
-            known = [each for each in self._root.iterdir() if each.is_dir() and each.name != "held"]
-            known.sort(key=lambda each: each.stat().st_mtime, reverse=True)
-            for environment in known[KEPT_ENVIRONMENTS:]:
-                with try_lock(environment.with_suffix(".lock")) as is_idle:
-                    if is_idle and not any(environment.glob("*/holder")):
-                        for ready in environment.glob("*/tracked"):
-                            ready.unlink()
-                        remove(environment)
+
+def holders(home: Path) -> list[str]:
+    """Return the names of those who have a workspace now."""
+    found = []
+    for mark in (home / "trees").glob("*/work-*/holder"):
+        with suppress(FileNotFoundError):
+            found.append(mark.read_text())
+    return sorted(found)
+
+
+def prune(home: Path) -> None:
+    """Delete every environment that is idle and holds no work."""
+    _evict(home / "trees", 0)
+
+
+def _evict(root: Path, kept: int) -> None:
+    """Delete the environments that were used least recently, unless they hold work."""
+    with suppress(FileNotFoundError):  # another process is at it
+        known = [each for each in root.iterdir() if each.is_dir() and each.name != "held"]
+        known.sort(key=lambda each: each.stat().st_mtime, reverse=True)
+        for environment in known[kept:]:
+            with try_lock(environment.with_suffix(".lock")) as is_idle:
+                if is_idle and not environment.is_symlink() and not any(environment.glob("*/holder")):
+                    for ready in environment.glob("*/tracked"):
+                        ready.unlink()
+                    remove(environment)
 
 
 def _key(venue: Venue, manifests: list[Edit]) -> str:

@@ -8,6 +8,7 @@ import attrs
 from foliot import BadInput, Check, Edit, Goal, Kernel, Role, Spec, counted
 from foliot_check_command import Scope, count_pattern
 from foliot_tasks import project
+from foliot_tasks.detection import Files, detect
 from foliot_workspaces import Repository, folder_overlay
 
 _GOALS = {"refactor": Goal.PRESERVE, "docs": Goal.PRESERVE}
@@ -27,43 +28,82 @@ class Judging:
     setup: str | None = None
     scope: tuple[str, ...] = ()
     check_timeout: float = 1800
+    uncommitted: bool = False
     sandbox: str | None = None
 
 
 async def judged_spec(
-    kernel: Kernel, repository: Repository, flags: Judging, task: str, base: str = "HEAD"
+    kernel: Kernel, repository: Repository, flags: Judging, task: str, base: str | None = None
 ) -> tuple[Spec, list[str]]:
-    """Return the spec, and one-line notes on what was chosen or left out."""
-    origin = repository.origin(base)
-    settings, folder = project.load(repository)
-    if folder != "." and not repository.git("ls-tree", "-d", origin.digest, "--", folder):
+    """Return the spec, and one-line notes on what was chosen or left out.
+
+    Without a `base`, work starts from where the user is.
+    """
+    commit, notes = (repository.resolve(base), []) if base else tip(repository, flags)
+    settings, folder = project.load(repository, commit)
+    if settings is None:
+        settings = _detected(kernel, Files.at(repository, commit, folder), flags)
+        if chosen := ", ".join(f"{role} `{command}`" for role, command in settings.commands):
+            notes.append(f"No {project.FILE_NAME}, so using {chosen}. `foliot init` writes one.")
+    spec = await spec_of(kernel, repository, flags, settings, task, commit, folder)
+    if all(check.role in (Role.GATE, Role.ADVISORY) for check in spec.checks):
+        notes.append("No tests were named or found, so `review` is the best possible outcome.")
+    return spec, notes
+
+
+async def spec_of(
+    kernel: Kernel,
+    repository: Repository,
+    flags: Judging,
+    settings: project.Project,
+    task: str,
+    commit: str,
+    folder: str,
+) -> Spec:
+    if folder != "." and not repository.git("ls-tree", "-d", commit, "--", f":(literal){folder}"):
         raise BadInput(f"{folder} is not in the base commit. Commit it, or run from elsewhere.")
     scope = flags.scope or settings.scope
     if scope:
         Scope(scope)  # refuses a malformed pattern
-    overlay = _hidden_files(kernel, repository, flags.hidden, origin.digest, folder)
-    spec = Spec(
+    overlay = _hidden_files(kernel, repository, flags.hidden, commit, folder)
+    return Spec(
         id=task,
-        origin=origin,
+        origin=repository.origin(commit),
         confinement=await kernel.confinement(flags.sandbox),
         goal=_GOALS.get(flags.kind, Goal.PROVE),
         checks=tuple(_checks(flags, settings, overlay)),
         scope=scope,
-        setup=flags.setup or settings.setup,
+        setup=(settings.setup if flags.setup is None else flags.setup) or None,
         services=settings.services,
         # At the checkout's own path, an editable install imports the tree that is being judged.
         place=str(repository.root),
         folder=folder,
         conceal=(str(flags.hidden.resolve()),) if flags.hidden else (),
     )
-    notes = []
-    if all(check.role in (Role.GATE, Role.ADVISORY) for check in spec.checks):
-        notes.append("No tests were named, so `review` is the best possible outcome.")
-    if left_out := repository.uncommitted():
-        notes.append(
-            f"Starting from HEAD: {counted(len(left_out), 'uncommitted change')} left out."
-        )
-    return spec, notes
+
+
+def tip(repository: Repository, flags: Judging) -> tuple[str, list[str]]:
+    """Return the commit that stands for the user's checkout, and a note if they differ."""
+    head = repository.resolve()
+    if not (changes := repository.uncommitted()):
+        return head, []
+    number = counted(len(changes), "uncommitted change")
+    if not flags.uncommitted:
+        return head, [f"Using HEAD: {number} left out (--uncommitted includes them)."]
+    hidden = [flags.hidden.resolve()] if flags.hidden else []
+    inside = [str(path) for path in hidden if path.is_relative_to(repository.root)]
+    return repository.snapshot(leaving_out=inside), [f"Including {number}."]
+
+
+def _detected(kernel: Kernel, files: Files, flags: Judging) -> project.Project:
+    """Stand in for a missing project file, wherever no flag has spoken."""
+    named = (*flags.checks, *flags.accept)
+    found = detect(files, kernel.host.environ, (*named, *flags.gates) if named else ())
+    return project.Project(
+        setup=found.setup if flags.setup is None else None,
+        checks=() if named else found.checks,
+        gates=() if named or flags.gates else found.gates,
+    )
 
 
 def _checks(flags: Judging, settings: project.Project, hidden: tuple[Edit, ...]) -> Iterator[Check]:

@@ -10,23 +10,28 @@ from foliot_tasks.commands.options import Positive, repeated, together
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
-judging_options: Callable[[Any], Any] = together(
+project_options: Callable[[Any], Any] = together(
     click.option("--repo", type=_FOLDER, default=".", help="The repository, or a project in it."),
+    click.option("--setup", metavar="CMD", help="Installs dependencies, online. '' for none."),
+    repeated("--check", "checks", "CMD", "A test suite, compared with base."),
+    repeated("--gate", "gates", "CMD", "Lint, types or build: it must not go red."),
+    click.option(
+        "--check-timeout", type=Positive(), default=1800.0, metavar="SECONDS", help="For each run."
+    ),
+    click.option("--uncommitted", is_flag=True, help="Include what is not committed yet."),
+    click.option("--sandbox", metavar="NAME", help="By default, one that confines everything."),
+)
+
+judging_options: Callable[[Any], Any] = together(
+    project_options,
     click.option(
         "--kind",
         type=click.Choice(["feature", "defect", "refactor", "docs"]),
         default="feature",
         help="For refactor and docs, nothing needs to turn green.",
     ),
-    repeated("--check", "checks", "CMD", "A test suite, compared with base."),
-    repeated("--gate", "gates", "CMD", "Lint, types or build: it must not go red."),
     repeated("--accept", "accept", "CMD", "Red at base; it must turn green."),
     click.option("--hidden", type=_FOLDER, help="Files laid over the acceptance checks' tree."),
     click.option("--examined-from", metavar="REGEX", help="Its group is a command's test count."),
-    click.option("--setup", metavar="CMD", help="Installs dependencies. It has the network."),
     repeated("--scope", "scope", "GLOB", "Paths that may change, as in .gitignore."),
-    click.option(
-        "--check-timeout", type=Positive(), default=1800, metavar="SECONDS", help="For each run."
-    ),
-    click.option("--sandbox", metavar="NAME", help="By default, one that confines everything."),
 )

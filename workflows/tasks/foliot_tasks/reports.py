@@ -1,0 +1,142 @@
+"""A verdict and its evidence as Markdown, for a pull request, and as JUnit XML, for CI."""
+
+import re
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+import attrs
+
+from foliot import Blobs, Finding, Outcome, Progress, Role, clip, counted, printable
+
+MOST_NAMED = 25
+_GROUPS = {
+    "still_red": "red at base too",
+    "retired": "removed, but still true",
+    "new_red": "new and red",
+    "new_proving": "new and red at base",
+    "new_idle": "new and proving nothing",
+}
+_FAILING = ("broken", "skipped", "gone", "new_red")
+_UNSETTLED = ("rewritten", "flaky", "still_red", "retired")
+
+
+def markdown(progress: Progress) -> str:
+    """Render a judged attempt. Nothing that an agent or a test wrote can become markup."""
+    verdict = progress.verdict
+    assert verdict
+    lines = [f"## foliot: {verdict.outcome}", ""]
+    lines += [f"- {_prose(reason)}" for reason in verdict.reasons]
+    if progress.findings:
+        lines += ["", "| Role | Check | At base | Now | Examined |", "|---|---|---|---|--:|"]
+        lines += map(_row, progress.findings)
+    for finding in progress.findings:
+        lines += _details(finding)
+    changed = counted(len(progress.change.edits), "file")
+    lacking = f", which does not confine {', '.join(verdict.unenforced)}" * bool(verdict.unenforced)
+    base, sandbox = progress.spec.origin.digest[:12], _code(verdict.sandbox)
+    lines += ["", f"{changed} changed since `{base}`. Checked in the sandbox {sandbox}{lacking}."]
+    return "\n".join(lines) + "\n"
+
+
+def _row(finding: Finding) -> str:
+    base, now = finding.base, finding.now
+    cells = (
+        finding.check.role,
+        _code(finding.check.name).replace("|", "\\|"),
+        "" if base is None else "green" if base.ok else "red",
+        "timed out" if now.timed_out else "green" if now.ok else "**red**",
+        "" if now.examined is None else f"{now.examined:,}",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _groups(finding: Finding) -> dict[str, Sequence[str]]:
+    tests = finding.now.tests
+    return {group: ids for group, ids in attrs.asdict(tests).items() if ids} if tests else {}
+
+
+def _details(finding: Finding) -> Iterator[str]:
+    now = finding.now
+    lists = {_GROUPS.get(group, group): ids for group, ids in _groups(finding).items()}
+    lists["edited tests and settings"] = now.edited
+    lists["survivors"] = now.details.get("survivors", ())
+    if now.summary or any(lists.values()):
+        yield from ("", f"### {_code(finding.check.name)}", "")
+    if now.summary:
+        yield from (_prose(now.summary), "")
+    for title, names in lists.items():
+        if names:
+            yield f"- {title.capitalize()} ({len(names):,})"
+            yield from (f"  - {_code(name)}" for name in names[:MOST_NAMED])
+            if len(names) > MOST_NAMED:
+                yield f"  - and {len(names) - MOST_NAMED:,} more"
+
+
+def _code(text: str) -> str:
+    line = " ".join(printable(clip(text, 300)).split("\n"))
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
+
+
+def _prose(text: str) -> str:
+    """Keep what is quoted as code, and quote each word that could be markup or a mention."""
+    return re.sub(
+        r"`([^`]+)`|(\S+)",
+        lambda found: found[0] if _is_plain(found[2]) else _code(found[1] or found[2]),
+        " ".join(printable(clip(text, 2000)).split()),
+    )
+
+
+def _is_plain(word: str | None) -> bool:
+    return bool(word and re.fullmatch(r"\(?[^\W_]([^\W_]|['%,-])*\)?[,.:;]?", word))
+
+
+def junit(progress: Progress, blobs: Blobs) -> bytes:
+    """Render a judged attempt. The verdict is a case, so the report is green only on a pass."""
+    verdict = progress.verdict
+    assert verdict
+    root = ElementTree.Element("testsuites", name="foliot")
+    suite = _element(root, "testsuite", name="verdict")
+    case = _element(suite, "testcase", classname="foliot", name="verdict")
+    reasons = "\n".join(verdict.reasons)
+    if verdict.outcome is not Outcome.PASS:
+        tag = "error" if verdict.outcome is Outcome.ERROR else "failure"
+        _element(case, tag, reasons, type=verdict.outcome, message=f"{verdict.outcome}: {reasons}")
+    for finding in progress.findings:
+        _add_suite(root, finding, blobs)
+    for each in (*root, root):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            each.set(total, str(len(each.findall(f".//{tag}"))))
+        each.set("skipped", str(len(each.findall(".//skipped"))))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_suite(root: ElementTree.Element, finding: Finding, blobs: Blobs) -> None:
+    check, base, now = finding.check, finding.base, finding.now
+    suite = _element(root, "testsuite", name=f"{check.role}: {check.name}")
+    case = _element(suite, "testcase", classname=check.role, name=check.name)
+    # As in the verdict, what was red before the change is not held against it.
+    was_red = base is not None and not base.ok and check.role in (Role.SUITE, Role.GATE)
+    if not now.ok:
+        is_excused = check.role is Role.ADVISORY or (was_red and not now.faults)
+        output = "" if check.is_hidden else clip(blobs.text(now.output), 20_000)
+        message = "; ".join(now.faults) or now.summary or ("red at base too" if was_red else "red")
+        _element(case, "skipped" if is_excused else "failure", output, message=message)
+    for group, ids in _groups(finding).items():
+        title = _GROUPS.get(group, group)
+        for name in ids:
+            case = _element(suite, "testcase", classname=title, name=name)
+            if group in (*_FAILING, *_UNSETTLED):
+                _element(case, "failure" if group in _FAILING else "skipped", message=title)
+
+
+def _element(
+    parent: ElementTree.Element, tag: str, text: str = "", **attributes: str
+) -> ElementTree.Element:
+    def legal(value: str) -> str:
+        return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
+
+    element = ElementTree.SubElement(parent, tag, {k: legal(v) for k, v in attributes.items()})
+    element.text = legal(text) or None
+    return element

@@ -1,0 +1,66 @@
+"""Reading a repository's commits without checking anything out."""
+
+import io
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from foliot import Blobs, Change, Edit, File, Mode, NoReading
+from foliot_workspaces.dependencies import alters_dependencies
+from foliot_workspaces.git import GitFailed, git
+
+GITLINK = "160000"
+_ABSENT = "000000"
+
+
+def between(root: Path, base: str, commit: str, blobs: Blobs) -> Change:
+    edits = sorted(_edits(root, base, commit, blobs, ""), key=lambda edit: edit.path)
+    dependencies = tuple(edit.path for edit in edits if alters_dependencies(edit, blobs))
+    return Change(base, tuple(edits), dependencies)
+
+
+def _edits(root: Path, base: str, commit: str, blobs: Blobs, prefix: str) -> Iterator[Edit]:
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    fields = git(root, "diff-tree", *options, base, commit).split(b"\0")
+    rows = {}
+    for header, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old, new, _ = header.decode().removeprefix(":").split()
+        rows[os.fsdecode(path)] = ((old_mode, old), (new_mode, new))
+    files = {name for row in rows.values() for mode, name in row if mode not in (_ABSENT, GITLINK)}
+    stored = {name: blobs.put(content) for name, content in read_objects(root, files)}
+    for name, row in rows.items():
+        before, after = (File(stored[id], Mode(mode)) if id in stored else None for mode, id in row)
+        if before or after:
+            yield Edit(prefix + name, before, after)
+        if any(mode == GITLINK for mode, _ in row):
+            yield from _moved_submodule(root / name, row, blobs, f"{prefix}{name}/")
+
+
+def _moved_submodule(
+    root: Path, row: tuple[tuple[str, str], ...], blobs: Blobs, prefix: str
+) -> list[Edit]:
+    """A submodule that moved is judged as the files that differ within it."""
+    try:
+        empty = git(root, "hash-object", "-t", "tree", "--stdin").decode().strip()
+        old, new = (name if mode == GITLINK else empty for mode, name in row)
+        return list(_edits(root, old, new, blobs, prefix))
+    except GitFailed:
+        raise missing_submodule(prefix.rstrip("/")) from None
+
+
+def missing_submodule(path: str) -> NoReading:
+    return NoReading(
+        f"the submodule {path} lacks a commit that is needed. "
+        "Run `git submodule update --init --recursive`, or fetch in it."
+    )
+
+
+def read_objects(root: Path, names: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    if not names:
+        return
+    output = io.BytesIO(git(root, "cat-file", "--batch", stdin="\n".join([*names, ""]).encode()))
+    for name in names:
+        size = output.readline().split()[-1]
+        if not size.isdigit():
+            raise NoReading(f"{root} lacks the object {name}. Fetch it, or run `git fsck`.")
+        yield name, output.read(int(size) + 1)[:-1]
