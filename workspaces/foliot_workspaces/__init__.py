@@ -6,7 +6,16 @@ from foliot_workspaces.git import GitFailed, git
 from foliot_workspaces.repository import GitSource, History, Repository
 from foliot_workspaces.trees import Trees, holders, prune
 
-__all__ = ["GitFailed", "History", "Repository", "folder_origin", "folder_overlay", "git", "holders", "prune"]
+__all__ = [
+    "GitFailed",
+    "History",
+    "Repository",
+    "folder_origin",
+    "folder_overlay",
+    "git",
+    "holders",
+    "prune",
+]
 
 
 @hookimpl

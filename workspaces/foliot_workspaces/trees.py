@@ -162,7 +162,11 @@ def _evict(root: Path, kept: int) -> None:
         known.sort(key=lambda each: each.stat().st_mtime, reverse=True)
         for environment in known[kept:]:
             with try_lock(environment.with_suffix(".lock")) as is_idle:
-                if is_idle and not environment.is_symlink() and not any(environment.glob("*/holder")):
+                if (
+                    is_idle
+                    and not environment.is_symlink()
+                    and not any(environment.glob("*/holder"))
+                ):
                     for ready in environment.glob("*/tracked"):
                         ready.unlink()
                     remove(environment)

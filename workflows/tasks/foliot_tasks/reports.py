@@ -16,6 +16,7 @@ _GROUPS = {
     "new_proving": "new and red at base",
     "new_idle": "new and proving nothing",
 }
+_HARMLESS = re.compile(r"(`[^`]+`|\(?[^\W_]([^\W_]|['%,-])*)[,.:;)]*")
 _FAILING = ("broken", "skipped", "gone", "new_red")
 _UNSETTLED = ("rewritten", "flaky", "still_red", "retired")
 
@@ -80,15 +81,9 @@ def _code(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Keep what is quoted as code, and quote each word that could be markup or a mention."""
-    return re.sub(
-        r"`([^`]+)`|(\S+)",
-        lambda found: found[0] if _is_plain(found[2]) else _code(found[1] or found[2]),
-        " ".join(printable(clip(text, 2000)).split()),
-    )
-
-
-def _is_plain(word: str | None) -> bool:
-    return bool(word and re.fullmatch(r"\(?[^\W_]([^\W_]|['%,-])*\)?[,.:;]?", word))
+    pieces = re.finditer(r"`[^`]+`[,.:;)]*(?!\S)|\S+", printable(clip(text, 2000)))
+    words = [" ".join(piece[0].split()) for piece in pieces]
+    return " ".join(word if _HARMLESS.fullmatch(word) else _code(word) for word in words)
 
 
 def junit(progress: Progress, blobs: Blobs) -> bytes:
