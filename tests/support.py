@@ -12,6 +12,9 @@ from pathlib import Path
 
 import attrs
 
+from foliot import Check, Confinement, Kernel, Role, Spec, Worker, blocking
+from foliot_workspaces import Repository
+
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 NPM_BIN = ROOT / ".tools/npm/node_modules/.bin"
@@ -100,6 +103,21 @@ class User:
         done = self.foliot(*task(script, *flags), **options)
         assert done.code == {"pass": 0, "fail": 1, "review": 3}.get(done.json["verdict"], done.code)
         return done.json
+
+    def attempt(self, script, **fields):
+        """Run the same as `run`, judged by QUICK, in this process. Return its progress."""
+        kernel = Kernel(self.data, environ=self.env, settings=fields.pop("settings", None))
+        usual = {
+            "id": uuid.uuid4().hex,
+            "origin": Repository.find(self.repo).origin(),
+            "confinement": Confinement("bubblewrap"),
+            "request": "Mend add",
+            "worker": Worker(
+                "command", options={"command": script, "api": fields.pop("api", None)}
+            ),
+            "checks": (Check("command", Role.SUITE, QUICK),),
+        }
+        return blocking(kernel.run(Spec(**{**usual, **fields})))
 
     def use(self, api):
         """Point Anthropic's variables at a scripted API."""
