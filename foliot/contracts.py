@@ -263,7 +263,8 @@ class ModelApi(Protocol):
     def admit(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         """Return the request to forward. Raise a Refusal if it would escape sandbox or meter."""
 
-    def tally(self) -> Tally: ...
+    def tally(self, request: Mapping[str, Any]) -> Tally:
+        """Start on a response. Where usage comes last, estimate it: a cut stream is paid for."""
 
     def limits(self, headers: Mapping[str, str]) -> tuple[float | None, float | None]:
         """Return the weekly window's use and the time at which a limit lifts, where given."""

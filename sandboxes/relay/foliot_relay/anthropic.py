@@ -86,7 +86,7 @@ class MessagesApi:
             raise Refusal("the provider may not fetch a URL")
         return request
 
-    def tally(self) -> Tally:
+    def tally(self, request: Mapping[str, Any]) -> Tally:
         return MessagesTally()
 
     def limits(self, headers: Mapping[str, str]) -> tuple[float | None, float | None]:

@@ -114,7 +114,7 @@ class Exchange:
             elif not api.routes[path]:
                 yield Answer(200, _passed_on(response.headers), response.content.iter_any())
             else:
-                bill = _Bill(api.tally(), model, price, api.limits(response.headers)[0])
+                bill = _Bill(api.tally(request), model, price, api.limits(response.headers)[0])
                 try:
                     yield Answer(200, _passed_on(response.headers), self._stream(response, bill))
                 finally:
