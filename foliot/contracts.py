@@ -30,6 +30,7 @@ __all__ = [
     "Checker",
     "Endpoint",
     "Gateway",
+    "Glimpse",
     "ModelApi",
     "Mount",
     "Needs",
@@ -146,12 +147,22 @@ class Tree:
 
 
 @attrs.frozen
+class Glimpse:
+    """A change that is still being written. It may be partial or torn, so it is never evidence."""
+
+    paths: tuple[str, ...] = ()
+    patch: str = ""
+
+
+@attrs.frozen
 class Workspace:
     tree: Tree
     is_resumed: bool
     """Whether it is as an earlier round left it, the agent's HOME included."""
     capture: Callable[[], Awaitable[Change]]
     """Return its difference from base. Raises OverLimit for a change that is too large."""
+    peek: Callable[[], Awaitable[Glimpse]] | None = None
+    """Look while the agent is at work. It alters nothing and follows no link."""
 
 
 class Workspaces(Protocol):
