@@ -5,9 +5,10 @@ import functools
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import UnionType
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import attrs
 import orjson
@@ -69,14 +70,34 @@ def _plain(value: Any) -> object:
 
 def restore(data: object, kind: type[T]) -> T:
     """Rebuild a record that foliot stored. Fields that a later version added are skipped."""
-    return _stored().structure(data, kind)
+    return cast("T", _restorer(cast("Hashable", kind))(data, kind))
+
+
+@functools.cache
+def _restorer(kind: Any) -> Callable[[Any, Any], Any]:
+    return _stored().get_structure_hook(kind)
 
 
 @functools.cache
 def _stored() -> "cattrs.Converter":
     import cattrs
 
-    return cattrs.Converter(detailed_validation=False)
+    converter = cattrs.Converter(detailed_validation=False)
+
+    # cattrs would look up the inner hook of these two kinds for every value, most of them empty.
+    def optional(kind: Any) -> Callable[[Any, Any], object]:
+        hook = _restorer(inner := get_args(kind)[0])
+        return lambda value, _: None if value is None else hook(value, inner)
+
+    def sequence(kind: Any) -> Callable[[Any, Any], object]:
+        hook = _restorer(inner := get_args(kind)[0])
+        return lambda values, _: tuple([hook(each, inner) for each in values]) if values else ()
+
+    converter.register_structure_hook_factory(
+        lambda kind: isinstance(kind, UnionType) and get_args(kind)[1:] == (type(None),), optional
+    )
+    converter.register_structure_hook_factory(lambda kind: get_args(kind)[1:] == (...,), sequence)
+    return converter
 
 
 def read_text(path: Path) -> str:

@@ -10,6 +10,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -25,6 +26,7 @@ MAX_EVENT_BYTES = 32 << 20
 _HASH_KEY = b',"hash":"'
 _ENDING = b'"}\n'
 _TRAILER = len(_HASH_KEY) + 64 + len(_ENDING)
+_fields = itemgetter("time", "type", "v", "subject", "data", "blobs")
 _sync = getattr(os, "fdatasync", os.fsync)
 
 
@@ -70,13 +72,14 @@ class Vocabulary:
     """The events that one reader understands."""
 
     def __init__(self, *kinds: type[Event]) -> None:
-        self._kinds = {kind.TYPE: kind for kind in kinds}
+        self._kinds = {kind.TYPE: (kind, getattr(kind, "VERSION", 1)) for kind in kinds}
 
     def decode(self, entry: Entry) -> Event | None:
         """Return the entry's event, or None if it is someone else's."""
-        if (kind := self._kinds.get(entry.type)) is None:
+        if entry.type not in self._kinds:
             return None
-        if entry.version > getattr(kind, "VERSION", 1):
+        kind, version = self._kinds[entry.type]
+        if entry.version > version:
             raise Refusal(
                 f"line {entry.seq} of the log holds version {entry.version} of {entry.type!r}, "
                 "which a newer foliot wrote. Upgrade foliot."
@@ -139,7 +142,7 @@ class Log:
                 is_whole = line.endswith(b"\n")
                 whole = line if is_whole else line + b"\n"
                 link = _link(previous, whole[:-_TRAILER])
-                if whole[-_TRAILER:] != _trailer(link):
+                if not whole.endswith(_trailer(link)):
                     if not is_whole:
                         return
                     if self._was_rewritten(offset, line):
@@ -231,10 +234,9 @@ def _trailer(link: str) -> bytes:
 
 def _entry(line: bytes, offset: int) -> Entry:
     raw = loads(line)
-    position = Position(raw["seq"], offset, raw["hash"])
-    return Entry(
-        position, raw["time"], raw["type"], raw["v"], raw["subject"], raw["data"], raw["blobs"]
-    )
+    # As `_make` does, without two calls for each of millions of lines.
+    position = tuple.__new__(Position, (raw["seq"], offset, raw["hash"]))
+    return tuple.__new__(Entry, (position, *_fields(raw)))
 
 
 def _chain(head: Position, drafts: list[tuple[str | None, Event]]) -> tuple[list[Entry], bytes]:

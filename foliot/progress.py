@@ -1,7 +1,8 @@
 """How far an attempt has come, folded from its events, and what it should do next."""
 
 import enum
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 import attrs
 
@@ -49,15 +50,17 @@ class Spend:
     def cost_usd(self) -> float | None:
         return None if self.unpriced_calls else self.priced_usd
 
-    def plus(self, used: ModelUsed) -> "Spend":
+    def plus(self, *calls: ModelUsed) -> "Spend":
+        windows = [self.weekly_window, *[each.weekly_window for each in calls]]
+        costs = [each.cost_usd for each in calls]
         return Spend(
-            self.calls + 1,
-            self.usage + used.usage,
-            round(self.priced_usd + (used.cost_usd or 0), 10),
-            self.unpriced_calls + (used.cost_usd is None),
-            self.models if used.model in self.models else (*self.models, used.model),
-            used.billing,
-            self.weekly_window if used.weekly_window is None else used.weekly_window,
+            self.calls + len(calls),
+            Usage.total([self.usage, *[each.usage for each in calls]]),
+            round(sum(filter(None, costs), self.priced_usd), 10),
+            self.unpriced_calls + costs.count(None),
+            tuple(dict.fromkeys([*self.models, *[each.model for each in calls]])),
+            calls[-1].billing,
+            next((each for each in reversed(windows) if each is not None), None),
         )
 
 
@@ -180,9 +183,8 @@ def advance(progress: Progress | None, entry: Entry, event: Event | None) -> Pro
         case RoundStarted(prompt):
             rounds = (*progress.rounds, Round(entry.seq, prompt))
             return attrs.evolve(progress, rounds=rounds, judged=None)
-        case ModelUsed() if progress.rounds and progress.stopped is None:
-            rounds = _amend(progress, spend=progress.rounds[-1].spend.plus(event))
-            return attrs.evolve(progress, rounds=rounds, spend=progress.spend.plus(event))
+        case ModelUsed():
+            return _charged(progress, [event])
         case AgentRemembered(memory):
             return attrs.evolve(progress, memory=memory)
         case RoundCaptured(ending=ending):
@@ -202,14 +204,42 @@ def _amend(progress: Progress, **fields: object) -> tuple[Round, ...]:
     return (*progress.rounds[:-1], attrs.evolve(progress.rounds[-1], **fields))  # type: ignore[arg-type]
 
 
+def _charged(progress: Progress, calls: Sequence[ModelUsed]) -> Progress:
+    if not progress.rounds or progress.stopped:
+        return progress  # the call was a consultation's
+    rounds = _amend(progress, spend=progress.rounds[-1].spend.plus(*calls))
+    return attrs.evolve(progress, rounds=rounds, spend=progress.spend.plus(*calls))
+
+
+class Attempts:
+    """The fold of many attempts. Most events are model calls, so it adds up each run of them."""
+
+    def __init__(self) -> None:
+        self._progress: dict[str | None, Progress] = {}
+        self._calls: defaultdict[str | None, list[ModelUsed]] = defaultdict(list)
+
+    def add(self, entry: Entry, event: Event | None) -> None:
+        if isinstance(event, ModelUsed):
+            self._calls[entry.subject].append(event)
+        elif event and (progress := advance(self.get(entry.subject), entry, event)):
+            self._progress[entry.subject] = progress
+
+    def get(self, subject: str | None) -> Progress | None:
+        progress, calls = self._progress.get(subject), self._calls.pop(subject, None)
+        if progress and calls:
+            progress = self._progress[subject] = _charged(progress, calls)
+        return progress
+
+    def all(self) -> dict[str, Progress]:
+        return {name: each for name in self._progress if name and (each := self.get(name))}
+
+
 def progress_of(log: Log, ids: Collection[str]) -> dict[str, Progress]:
     """Return the latest attempt under each id that has one."""
-    found: dict[str, Progress] = {}
+    attempts = Attempts()
     for entry in log.about(ids):
-        subject = entry.subject or ""
-        if progress := advance(found.get(subject), entry, ATTEMPT_EVENTS.decode(entry)):
-            found[subject] = progress
-    return found
+        attempts.add(entry, ATTEMPT_EVENTS.decode(entry))
+    return attempts.all()
 
 
 class Step(enum.Enum):

@@ -1,6 +1,8 @@
 """What an agent is told, what it does on the way, and how its work ends."""
 
 import enum
+import operator
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -20,10 +22,17 @@ class Usage:
     """The part of `cache_write` that is kept for longer, at a higher price."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*map(int.__add__, attrs.astuple(self), attrs.astuple(other)))
+        return Usage.total([self, other])
 
     def __sub__(self, other: "Usage") -> "Usage":
-        return Usage(*map(int.__sub__, attrs.astuple(self), attrs.astuple(other)))
+        return Usage(*map(operator.sub, _counts(self), _counts(other)))
+
+    @staticmethod
+    def total(usages: Iterable["Usage"]) -> "Usage":
+        return Usage(*map(sum, zip(*map(_counts, usages), strict=True)))
+
+
+_counts = operator.attrgetter(*attrs.fields_dict(Usage))
 
 
 @attrs.frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """The top-level command. Subcommands are imported only when they are named."""
 
 import functools
+import gc
 import sys
 from typing import Any
 
@@ -30,6 +31,8 @@ class Program(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Records hold no cycles, and sweeping them so often is a tenth of a long replay.
+        gc.set_threshold(50_000, 10, 100)
         wants_json = "--json" in ctx.args
         try:
             return super().invoke(ctx)

@@ -1,0 +1,187 @@
+"""Time foliot's commands beside their yardsticks: scripts/offline .venv/bin/python benchmarks/commands.py
+
+Each figure is the median of several runs, taken in turn with its yardstick.
+"""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from foliot import ATTEMPT_EVENTS, Log
+from foliot_kit.anthropic import scripted_anthropic
+from foliot_kit.scripted import Turn
+
+ROOT = Path(__file__).parent.parent
+FOLIOT = str(Path(sys.executable).with_name("foliot"))
+FIX = "echo mended >bug"
+CHECK = "grep -q mended bug && echo examined=1"
+PARSE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
+INSTALL = (
+    "for p in $(seq 1000); do mkdir -p node_modules/$p/lib; "
+    "for f in $(seq 30); do echo $p$f >node_modules/$p/lib/$f.js; done; done"
+)
+
+
+class Bench:
+    def __init__(self, folder, repeats):
+        self.folder, self.repeats = folder, repeats
+        self.env = {
+            "PATH": f"{ROOT / '.tools/npm/node_modules/.bin'}:/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(folder),
+            "FOLIOT_HOME": str(folder / "home"),
+        }
+
+    def command(self, *argv, cwd=None, **env):
+        """Return a function that runs `argv`, which must succeed, and returns its wall time."""
+
+        def run():
+            started = time.perf_counter()
+            subprocess.run(
+                list(map(str, argv)),
+                cwd=cwd or self.folder,
+                env={**self.env, **env},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+            )
+            return time.perf_counter() - started
+
+        return run
+
+    def medians(self, *runs):
+        rounds = [[run() for run in runs] for _ in range(self.repeats + 1)]
+        return [statistics.median(each) for each in zip(*rounds[1:], strict=True)]
+
+    def repository(self, name, files):
+        repo = self.folder / name
+        for number in range(files):
+            path = repo / f"src/{number // 400}/{number // 20}/{number}.py"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"value = {number}\n" * 150)
+        (repo / "bug").write_text("broken\n")
+        script = "git init -q; git add .; git -c user.name=b -c user.email=b@b.invalid commit -qm b"
+        self.command("sh", "-c", f"{script}; git gc -q", cwd=repo)()
+        return repo
+
+    def task(self, repo, *flags, **env):
+        return self.command(FOLIOT, "run", "Mend it", "--check", CHECK, *flags, cwd=repo, **env)
+
+    def claude_task(self, repo, api, **env):
+        env |= {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "made-up"}
+        return self.task(repo, "--no-intake", "--model", "claude-sonnet-4-5", **env)
+
+
+def report(work, seconds, yardstick, its_seconds, target):
+    ratio = seconds / its_seconds
+    met = "met" if ratio <= target else "MISSED"
+    print(
+        f"| {work} | {seconds:.3f} s | {yardstick} | {its_seconds:.3f} s | {ratio:.2f} "
+        f"| {target:g}, {met} |",
+        flush=True,
+    )
+
+
+def turns(count):
+    """Return a script in which the model mends the bug in `count` turns."""
+
+    def script(request):
+        so_far = request.text.count('"tool_result"')
+        return Turn(calls=[("Bash", {"command": FIX})]) if so_far < count - 1 else Turn("Done.")
+
+    return script
+
+
+def start_up(bench, mini):
+    ours = [bench.command(FOLIOT, "--help"), bench.command(FOLIOT, "status")]
+    usage, status, theirs = bench.medians(*ours, bench.command(mini, "--help"))
+    report("`--help`", usage, "`mini --help`", theirs, 0.5)
+    report("`status`", status, "`mini --help`", theirs, 0.5)
+
+
+def long_log(bench):
+    """Twenty tasks, then one of them (twenty model calls) repeated, as sweeps would add it."""
+    home, repo = bench.folder / "long", bench.repository("logged", 20)
+    with scripted_anthropic(turns(20)) as api:
+        bench.claude_task(repo, api, FOLIOT_HOME=str(home))()
+    log = Log(home)
+    attempt = list(filter(None, map(ATTEMPT_EVENTS.decode, log.read())))
+    for _ in range(19):
+        bench.task(repo, "--agent-command", FIX, FOLIOT_HOME=str(home))()
+    for number in range(1_000_000 // len(attempt) + 1):
+        log.append(f"run-{number}", *attempt)
+    long, empty = bench.medians(
+        bench.command(FOLIOT, "status", FOLIOT_HOME=str(home)),
+        bench.command(FOLIOT, "status", FOLIOT_HOME=str(bench.folder / "empty")),
+    )
+    report("`status`, a million events", long, "an empty log", empty, 1.5)
+    replay, parse = bench.medians(
+        bench.command(FOLIOT, "replay", "--verify", FOLIOT_HOME=str(home)),
+        bench.command(sys.executable, "-c", PARSE, log.path),
+    )
+    report("`replay --verify`, a million events", replay, "parsing it with orjson", parse, 10)
+    shutil.rmtree(home)
+
+
+def start_up_of_run(bench):
+    """Return a `run` that loads what a task needs, starts no attempt, and exits with 2."""
+    refused = f"{FOLIOT} run x --agent-command ' ' --check true --sandbox none; [ $? = 2 ]"
+    return bench.command("sh", "-c", refused, cwd=bench.repository(f"idle-{time.time_ns()}", 1))
+
+
+def warm_run(bench):
+    repo = bench.repository("large", 10_000)
+
+    def worktree():
+        seconds = bench.command("git", "worktree", "add", "--detach", "../copy", cwd=repo)()
+        bench.command("git", "worktree", "remove", "../copy", cwd=repo)()
+        return seconds
+
+    plain, installed, idle, theirs = bench.medians(
+        bench.task(repo, "--agent-command", FIX),
+        bench.task(repo, "--agent-command", FIX, "--setup", INSTALL),
+        start_up_of_run(bench),
+        worktree,
+    )
+    report("a warm `run`, 10,000 files", plain - idle, "`git worktree add`", theirs, 2)
+    report("with 30,000 installed files", installed - idle, "without them", plain - idle, 1.5)
+
+
+def claude(bench):
+    repo = bench.repository("small", 20)
+    with scripted_anthropic(turns(5)) as api:
+        alone = bench.command(
+            *("claude", "-p", "Mend it", "--model", "claude-sonnet-4-5", "--allowedTools", "Bash"),
+            cwd=bench.repository("bare", 20),
+            ANTHROPIC_BASE_URL=api.url,
+            ANTHROPIC_API_KEY="made-up",
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
+        )
+        ours, theirs, idle = bench.medians(
+            bench.claude_task(repo, api), alone, start_up_of_run(bench)
+        )
+    report("added to five turns of `claude`", ours - idle - theirs, "`claude` alone", theirs, 0.5)
+
+
+def main():
+    cases = {"log": long_log, "run": warm_run, "claude": claude}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=cases)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--mini", help="mini-swe-agent's `mini`, to compare start-up with")
+    options = parser.parse_args()
+    print("| Work | Time | Yardstick | Time | Ratio | Target |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), options.repeats)
+        if options.mini:
+            start_up(bench, options.mini)
+        for name in [options.only] if options.only else cases:
+            cases[name](bench)
+
+
+if __name__ == "__main__":
+    main()
