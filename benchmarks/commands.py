@@ -1,4 +1,4 @@
-"""Time foliot's commands beside their yardsticks: scripts/offline .venv/bin/python benchmarks/commands.py
+"""Time foliot's commands beside their yardsticks. Run it under scripts/offline.
 
 Each figure is the median of several runs, taken in turn with its yardstick.
 """
@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 FOLIOT = str(Path(sys.executable).with_name("foliot"))
 FIX = "echo mended >bug"
 CHECK = "grep -q mended bug && echo examined=1"
+IDENTITY = "-c user.name=bench -c user.email=bench@example.invalid"
 PARSE = "import orjson, sys\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 INSTALL = (
     "for p in $(seq 1000); do mkdir -p node_modules/$p/lib; "
@@ -64,8 +65,8 @@ class Bench:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(f"value = {number}\n" * 150)
         (repo / "bug").write_text("broken\n")
-        script = "git init -q; git add .; git -c user.name=b -c user.email=b@b.invalid commit -qm b"
-        self.command("sh", "-c", f"{script}; git gc -q", cwd=repo)()
+        script = "git init -q; git add .; git config gc.auto 0"
+        self.command("sh", "-c", f"{script}; git {IDENTITY} commit -qm b; git gc -q", cwd=repo)()
         return repo
 
     def task(self, repo, *flags, **env):
