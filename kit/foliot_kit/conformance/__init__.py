@@ -1,0 +1,25 @@
+"""Conformance suites. Subclass one in a pytest module, and say which plugin it is to test.
+
+docs/plugins.md has an example of each. This package, unlike the rest of the kit, needs pytest.
+"""
+
+import pytest
+
+pytest.register_assert_rewrite(
+    *(f"{__name__}.{each}" for each in ("agents", "checkers", "notifiers", "sandboxes"))
+)
+
+from foliot_kit.conformance.agents import AgentSuite, ModelAgentSuite  # noqa: E402
+from foliot_kit.conformance.checkers import CheckerSuite  # noqa: E402
+from foliot_kit.conformance.lab import Lab  # noqa: E402
+from foliot_kit.conformance.notifiers import NotifierSuite  # noqa: E402
+from foliot_kit.conformance.sandboxes import SandboxSuite  # noqa: E402
+
+__all__ = [
+    "AgentSuite",
+    "CheckerSuite",
+    "Lab",
+    "ModelAgentSuite",
+    "NotifierSuite",
+    "SandboxSuite",
+]

@@ -1,0 +1,59 @@
+"""What every checker must do."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from foliot import Change, Check, Edit, Evidence, File, Progress, Role, verify
+from foliot_kit.conformance.lab import Lab, Suite
+
+
+class CheckerSuite(Suite):
+    """Set `check`, a project's files, and two changes to them: one good and one bad."""
+
+    check: Check
+    base: Mapping[str, str]
+    good: Mapping[str, str]
+    bad: Mapping[str, str]
+    beside: Sequence[Check] = ()
+    """Checks that this one builds on."""
+    scope: tuple[str, ...] = ()
+
+    def judge(self, lab: Lab, files: Mapping[str, str]) -> Evidence:
+        async def run() -> Progress:
+            checks = (*self.beside, self.check)
+            spec = await lab.spec(kernel, self.base, checks=checks, scope=self.scope)
+            edits = [Edit(path, stored(self.base, path), stored(files, path)) for path in files]
+            change = Change(spec.origin.digest, tuple(edits))
+            return await kernel.run(attrs.evolve(spec, change=change))
+
+        def stored(source: Mapping[str, str], path: str) -> File | None:
+            return File(kernel.log.blobs.put(source[path].encode())) if path in source else None
+
+        kernel = lab.kernel()
+        progress = asyncio.run(run())
+        verify(kernel.log)  # the evidence survives the log, and gives the same verdict again
+        assert progress.judged
+        assert progress.judged.fault is None, progress.judged.fault
+        return progress.judged.evidence[-1]
+
+    def test_a_good_change_holds_over_something_examined(self, lab: Lab) -> None:
+        evidence = self.judge(lab, self.good)
+
+        assert evidence.ok, evidence
+        assert not evidence.faults
+        assert evidence.examined or self.check.role in (Role.GATE, Role.GRADER)
+
+    def test_a_bad_change_does_not_hold_whatever_was_judged_before(self, lab: Lab) -> None:
+        first, good, again = (self.judge(lab, each) for each in (self.bad, self.good, self.bad))
+
+        assert (first.ok, good.ok, again.ok) == (False, True, False)
+        assert (again.examined, again.faults) == (first.examined, first.faults)
+
+    def test_the_users_files_are_left_alone(self, lab: Lab) -> None:
+        self.judge(lab, self.good)
+
+        project = lab.folder / "project"
+        files = [path for path in project.rglob("*") if path.is_file()]
+        assert {str(p.relative_to(project)): p.read_bytes().decode() for p in files} == self.base

@@ -1,0 +1,60 @@
+"""What every suite starts from: an empty home, a small project and no credential."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pytest
+
+from foliot import Folder, Kernel, Settings, Spec
+from foliot_workspaces import folder_origin
+
+PATIENCE_SECONDS = 120
+
+
+@attrs.define
+class Lab:
+    """Change `environ` and `settings` before asking for a kernel."""
+
+    folder: Path
+    plugins: Sequence[object] = ()
+    environ: dict[str, str] = attrs.field(factory=dict)
+    settings: Settings = Settings()
+
+    def kernel(self) -> Kernel:
+        (home := self.folder / "user").mkdir(exist_ok=True)
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.getenv("PATH", os.defpath)])
+        environ = {"PATH": path, "HOME": str(home), **self.environ}
+        return Kernel(self.folder / "data", self.plugins, settings=self.settings, environ=environ)
+
+    async def spec(self, kernel: Kernel, files: Mapping[str, str], **fields: Any) -> Spec:
+        """Return a spec for a project that holds `files`, in the default sandbox."""
+        (project := self.folder / "project").mkdir(exist_ok=True)
+        for path, content in files.items():
+            Folder(project).write(path, content.encode())
+        origin, confinement = folder_origin(project), await kernel.confinement()
+        return Spec(id="conformance", origin=origin, confinement=confinement, **fields)
+
+
+class Suite:
+    plugins: Sequence[object] = ()
+    """Objects with hooks, for a plugin that is not installed."""
+    environ: Mapping[str, str] = {}
+    """Variables for the kernel. Of yours, it is otherwise given only PATH."""
+    settings = Settings()
+
+    @pytest.fixture
+    def lab(self, tmp_path: Path) -> Lab:
+        return Lab(tmp_path, self.plugins, dict(self.environ), self.settings)
+
+
+async def until(condition: Callable[[], object], work: "asyncio.Future[Any]") -> None:
+    """Wait for something that should happen while `work` goes on."""
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():
+            assert not work.done(), f"it ended too soon: {work.result()}"
+            await asyncio.sleep(0.02)

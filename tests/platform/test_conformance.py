@@ -1,0 +1,61 @@
+"""First-party plugins, through the suites that a third party would use."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from foliot import Check, Role, Worker
+from foliot_kit.conformance import (
+    AgentSuite,
+    CheckerSuite,
+    ModelAgentSuite,
+    NotifierSuite,
+    SandboxSuite,
+)
+from support import BUGGY, CALC, NPM_BIN, QUICK, require_agent
+
+FIXED = {"calc.py": BUGGY.replace("a - b", "a + b")}
+STILL_WRONG = {"calc.py": BUGGY.replace("a - b", "a * b")}
+
+
+class TestBubblewrap(SandboxSuite):
+    name = "bubblewrap"
+
+
+class TestNoSandbox(SandboxSuite):
+    name = "none"
+
+
+class TestCommandAgent(AgentSuite):
+    @contextmanager
+    def told_to(self, command, lab):
+        yield Worker("command", options={"command": command})
+
+
+class TestClaude(ModelAgentSuite):
+    worker = Worker("claude", "claude-sonnet-4-5")
+
+    @pytest.fixture(autouse=True)
+    def _real_program(self, lab):
+        require_agent("claude")
+        lab.environ["FOLIOT_CLAUDE"] = str(NPM_BIN / "claude")
+
+
+class TestCommandChecker(CheckerSuite):
+    check = Check("command", Role.ACCEPTANCE, QUICK)
+    base, good, bad = CALC, FIXED, STILL_WRONG
+
+
+class TestTestsChecker(CheckerSuite):
+    check = Check("tests", Role.SUITE, "pytest -q")
+    base, good, bad = CALC, FIXED, STILL_WRONG
+
+
+class TestScopeChecker(CheckerSuite):
+    check = Check("scope", Role.GATE)
+    scope = ("calc.py",)
+    base, good, bad = CALC, FIXED, {"elsewhere.py": ""}
+
+
+class TestTerminal(NotifierSuite):
+    name = "terminal"
