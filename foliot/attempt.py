@@ -18,6 +18,7 @@ from foliot.events import (
     AttemptStopped,
     BaselineTaken,
     ChecksAdded,
+    ModelUsed,
     RoundCaptured,
     RoundStarted,
     Stop,
@@ -55,6 +56,7 @@ class Attempt:
         self._progress: Progress | None = None
         self._writing = asyncio.Lock()
         self._foreseen: Fault | None = None
+        self._payer: Attempt | None = None
 
     @property
     def has_started(self) -> bool:
@@ -71,6 +73,12 @@ class Attempt:
         """What it may still spend of its own cap."""
         spent = self._progress.spend.priced_usd if self._progress else 0
         return max((self.spec.budget_usd or 0) - spent, 0)
+
+    def commission(self, spec: Spec) -> "Attempt":
+        """Return another attempt, whose spend counts against this one's budget too."""
+        other = self.kernel.attempt(spec, self._shared_purse)
+        other._payer = self
+        return other
 
     async def foresee(self) -> Fault | None:
         """Return why no work could be judged, if that is so. It spends and logs nothing."""
@@ -133,6 +141,9 @@ class Attempt:
                 entries = await self.kernel.record(self.spec.id, *events)
                 for entry, event in zip(entries, events, strict=True):
                     self._progress = advance(self._progress, entry, event)
+            for event in events:
+                if self._payer and isinstance(event, ModelUsed):
+                    await self._payer.record(attrs.evolve(event, by=self.spec.id))
 
         await to_completion(write())
 

@@ -26,7 +26,10 @@ def first_brief(spec: Spec) -> Brief:
 
 def follow_up(progress: Progress, blobs: Blobs) -> str | None:
     """Return what the agent must hear before another round."""
+    ending = progress.ending
     news = [_news(progress, blobs), progress.message]
+    if ending and ending.reason is Reason.STOPPED:
+        news.insert(0, f"You were stopped: {ending.summary}")
     return "\n\n".join(filter(None, news)) or None
 
 

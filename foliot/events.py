@@ -80,6 +80,8 @@ class ModelUsed:
     billing: str
     weekly_window: float | None = None
     """How much of a subscription's weekly allowance is used, from 0 to 1."""
+    by: str | None = None
+    """Who spent it, if not the agent: an assessor, or a commissioned attempt, which logs it too."""
 
 
 @attrs.frozen

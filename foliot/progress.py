@@ -23,7 +23,7 @@ from foliot.events import (
 )
 from foliot.evidence import Evidence, Finding
 from foliot.log import Entry, Event, Log
-from foliot.spec import Change, Guarantee, Spec
+from foliot.spec import Change, Guarantee, Role, Spec
 from foliot.verdict import Case, Fault, Outcome, Verdict
 from foliot.work import Ending, Reason, Usage
 
@@ -205,7 +205,11 @@ def _amend(progress: Progress, **fields: object) -> tuple[Round, ...]:
 
 
 def _charged(progress: Progress, calls: Sequence[ModelUsed]) -> Progress:
-    if not progress.rounds or progress.stopped:
+    if others := [call.cost_usd or 0 for call in calls if call.by]:
+        priced = round(progress.spend.priced_usd + sum(others), 10)
+        progress = attrs.evolve(progress, spend=attrs.evolve(progress.spend, priced_usd=priced))
+        calls = [call for call in calls if not call.by]
+    if not calls or not progress.rounds or progress.stopped:
         return progress  # the call was a consultation's
     rounds = _amend(progress, spend=progress.rounds[-1].spend.plus(*calls))
     return attrs.evolve(progress, rounds=rounds, spend=progress.spend.plus(*calls))
@@ -264,6 +268,8 @@ def next_step(progress: Progress) -> Step | Stop:
         return Stop.BUDGET
     if len(progress.tries) >= progress.spec.attempts:
         return Stop.OUT_OF_ATTEMPTS
+    if any(each.check.role is Role.EXAMINER and not each.now.ok for each in progress.findings):
+        return Step.WORK  # only the last try can turn that disagreement into a review
     failures = [
         (each.verdict.reasons, [evidence.signature for evidence in each.evidence])
         for each in progress.tries[-2:]
