@@ -110,3 +110,18 @@ def test_a_bubblewrap_that_cannot_start_is_found_before_any_work(calc):
     assert complaint in done.err
     assert "docs/sandbox.md" in diagnosis.out
     assert not (calc.home / "ran").exists()
+
+
+def test_memory_scratch_space_and_processes_are_bounded(calc):
+    settings = Settings(plugins={"bubblewrap": {"memory_mib": 200, "scratch_mib": 8}})
+    script = """
+        python3 -c 'bytearray(300 << 20)' 2>&1 | tail -n 1
+        for place in /tmp /dev/shm /dev ''; do
+            (head -c 9M /dev/zero >$place/big) && echo filled $place; rm -f $place/big
+        done 2>/dev/null
+        head -c 7M /dev/zero >/tmp/small && bash -c 'ulimit -Hu'
+    """
+
+    summary = calc.attempt(script, settings=settings).ending.summary
+
+    assert summary.split() == ["MemoryError", "8192"]

@@ -26,6 +26,7 @@ from foliot import (
     wait_for_exit,
 )
 from foliot_bubblewrap.etc import USER_ID, private_etc
+from foliot_bubblewrap.limits import Limits
 from foliot_bubblewrap.view import view
 from foliot_toolchains import Toolchains
 
@@ -45,6 +46,7 @@ class Bubblewrap:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._toolchains = Toolchains.on_path(host.environ)
+        self._limits = host.options("bubblewrap", Limits)
 
     def fingerprint(self) -> str:
         return self._toolchains.fingerprint()
@@ -58,6 +60,11 @@ class Bubblewrap:
         )
 
     @functools.cached_property
+    def _scratch(self) -> tuple[str, ...]:
+        # The option came with version 0.7, and Ubuntu 22.04 has 0.6.
+        return self._limits.scratch(can_size=b"--size" in Path(self._program).read_bytes())
+
+    @functools.cached_property
     def _etc(self) -> Path:
         return private_etc(self._host.home / "cache" / "bubblewrap")
 
@@ -67,7 +74,7 @@ class Bubblewrap:
             status, status_inside = os.pipe()
             stack.callback(os.close, status)
             stack.callback(os.close, status_inside)
-            argv, programs = command.argv, access.programs
+            argv, programs = (*self._limits.prefix(), *command.argv), access.programs
             descriptors = (*command.pass_fds, status_inside)
             if access.ports:
                 outside, inside = map(stack.enter_context, socket.socketpair())
@@ -77,6 +84,7 @@ class Bubblewrap:
             options = (
                 *_ISOLATION,
                 *(["--share-net"] if access.network else []),
+                *self._scratch,
                 *view(access, programs, self._toolchains, self._etc),
                 *("--chdir", command.cwd),
             )

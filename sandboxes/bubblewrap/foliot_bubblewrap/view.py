@@ -33,7 +33,7 @@ def view(access: Access, programs: Sequence[str], toolchains: Toolchains, etc: P
         for path in outermost(concealed)
         if path not in targets and any(is_within(path, r) for r in shown) and Path(path).exists()
     ]
-    arguments = [*_system(), "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    arguments = [*_system(), "--proc", "/proc"]
     arguments += _etc(etc, access, [m for m in granted if m.target.startswith("/etc/")])
     # Outer paths first, so that nothing covers what lies within it.
     for target, option in sorted([*steps, *masks], key=lambda step: step[0].count("/")):
