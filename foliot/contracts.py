@@ -18,6 +18,7 @@ from foliot.work import Brief, Ending, Usage
 if TYPE_CHECKING:
     from foliot.attempt import Attempt
     from foliot.meter import Meter
+    from foliot.plugins import Plugins
     from foliot.room import Venue
     from foliot.shift import Shift
     from foliot.site import Site
@@ -212,8 +213,11 @@ class Notifier(Protocol):
 class Supervisor(Protocol):
     """It may steer, stop and ask for more checks. It can never make a pass."""
 
-    def vet(self, spec: Spec) -> None:
-        """Raise a Refusal if the spec cannot be supervised as it asks. Nothing is spent yet."""
+    def vet(self, spec: Spec, plugins: "Plugins") -> Sequence[Spec]:
+        """Raise a Refusal if the spec cannot be supervised as it asks. Nothing is spent yet.
+
+        Return the specs of attempts that it may commission, which are vetted in turn.
+        """
 
     async def watch(self, attempt: "Attempt", shift: "Shift") -> None:
         """Run beside the agent. It is cancelled when the agent ends."""

@@ -47,8 +47,8 @@ def gather(spec: Spec, plugins: Plugins, host: Host, *, capped: bool) -> Parts:
     if relay:
         relay.vet(spec, route, capped=capped or spec.budget_usd is not None)
     supervisor = plugins.supervisor(spec.supervision.supervisor) if spec.supervision else None
-    if supervisor:
-        supervisor.vet(spec)
+    for commissioned in supervisor.vet(spec, plugins) if supervisor else ():
+        gather(commissioned, plugins, host, capped=capped)
     return attrs.evolve(
         parts, agent=agent, needs=needs, route=route, relay=relay, supervisor=supervisor
     )

@@ -5,11 +5,14 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from foliot import Gateway, Host, Meter, NoReading, Relay, Route, Spec, hookimpl
+from foliot_relay.anthropic import MessagesApi
 from foliot_relay.hosts import AllowedHosts
 from foliot_relay.prices import pricing, unknown_price
 
 if TYPE_CHECKING:
     from foliot_relay.client import Client
+
+__all__ = ["MessagesApi"]
 
 
 class HttpRelay:

@@ -77,12 +77,13 @@ def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
     return {k: v for k, v in lowered.items() if k not in _ABOUT_THE_CONNECTION | _CREDENTIALS}
 
 
-@attrs.frozen
+@attrs.define
 class Exchange:
     route: Route
     _meter: Meter
     _client: Client
     _host: Host
+    _has_answered: bool = attrs.field(default=False, init=False)
 
     @asynccontextmanager
     async def call(
@@ -155,7 +156,7 @@ class Exchange:
         if status := bill.tally.error_status:
             self._meter.outage = self._outage(status, "an error inside its response", None)
         elif bill.tally.is_final:
-            self._meter.outage = None
+            self._meter.outage, self._has_answered = None, True
         else:
             summary = f"{self._address} sent a response that is cut short or has no usage."
             self._meter.outage = Ending(Reason.UNAVAILABLE, f"{summary} Try again later.")
@@ -193,6 +194,8 @@ class Exchange:
             return Ending(Reason.UNAVAILABLE, f"{said} Try again later.")
         if status == 404 or status < 400:
             return Ending(Reason.UNAVAILABLE, f"{said} Check the model's name and the address.")
+        if not self._has_answered:  # no model has acted yet, so the agent has had no chance
+            return Ending(Reason.UNAVAILABLE, f"{said} Check the account and the agent's options.")
         return None  # the request was at fault, which is the agent's doing
 
     def _unreachable(self, error: Exception) -> Answer:
