@@ -13,7 +13,7 @@ __all__ = ["is_locked", "locked", "try_lock"]
 def try_lock(path: Path, *, shared: bool = False) -> Iterator[bool]:
     """Hold the lock at `path` if it is free, and say whether it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = os.open(path, (os.O_RDONLY if shared else os.O_RDWR) | os.O_CREAT, 0o600)
     try:
         try:
             fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)

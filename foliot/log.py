@@ -130,6 +130,8 @@ class Log:
         """Return the end of the log, having made sure that all before it is sound."""
         if not self.path.exists():
             return START
+        if not os.access(self.path.parent, os.W_OK):  # a backup, say
+            return self._walk()
         with self._seal() as seal:
             return self._head(seal)
 
@@ -202,10 +204,13 @@ class Log:
             signature, sealed = loads(os.pread(seal, 256, 0))
             if signature == self._signature():
                 return Position(*sealed)
+        self._stamp(seal, head := self._walk())
+        return head
+
+    def _walk(self) -> Position:
         head = START
         for entry in self.read():
             head = entry.position
-        self._stamp(seal, head)
         return head
 
     def _was_rewritten(self, offset: int, line: bytes) -> bool:

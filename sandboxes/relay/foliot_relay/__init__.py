@@ -33,7 +33,8 @@ class HttpRelay:
 
         client = self._client = self._client or Client(self._host.environ)
         async with client.in_use():
-            exchange = Exchange(route, meter, client, self._host) if route else None
+            patience = min(spec.silence, spec.timeout) / 2
+            exchange = Exchange(route, meter, client, self._host, patience) if route else None
             with LoopbackGateway(exchange, AllowedHosts.parse(spec.allow_hosts), client) as gateway:
                 yield gateway
 

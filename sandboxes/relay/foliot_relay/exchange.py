@@ -1,10 +1,11 @@
 """One model call: vetted, forwarded with the real credential, streamed back and charged."""
 
+import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -18,36 +19,24 @@ from foliot import (
     Reason,
     Refusal,
     Route,
-    Tally,
-    Usage,
     dumps,
     first_line,
     loads,
     to_completion,
 )
+from foliot_relay.bill import Bill
 from foliot_relay.client import Client
 from foliot_relay.prices import pricing, unknown_price
 
+T = TypeVar("T")
 MAX_MESSAGE_BYTES = 64 << 20
-_ABOUT_THE_CONNECTION = frozenset(
-    [
-        "host",
-        "connection",
-        "keep-alive",
-        "transfer-encoding",
-        "te",
-        "upgrade",
-        "expect",
-        "content-length",
-        "content-encoding",
-        "accept-encoding",
-        "proxy-authorization",
-        "proxy-connection",
-        "date",
-        "server",
-    ]
-)
+_ABOUT_THE_CONNECTION = {
+    *("host", "connection", "keep-alive", "transfer-encoding", "te", "upgrade", "expect"),
+    *("content-length", "content-encoding", "accept-encoding", "date", "server"),
+    *("proxy-authorization", "proxy-connection"),
+}
 _CREDENTIALS = frozenset(["authorization", "x-api-key", "api-key", "cookie", "set-cookie"])
+_KEPT_BACK = _CREDENTIALS | _ABOUT_THE_CONNECTION
 
 
 @attrs.frozen
@@ -73,8 +62,9 @@ async def _whole(body: bytes) -> AsyncIterator[bytes]:
 
 
 def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:
-    lowered = {name.lower(): value for name, value in headers.items()}
-    return {k: v for k, v in lowered.items() if k not in _ABOUT_THE_CONNECTION | _CREDENTIALS}
+    return {
+        name.lower(): value for name, value in headers.items() if name.lower() not in _KEPT_BACK
+    }
 
 
 @attrs.define
@@ -83,6 +73,8 @@ class Exchange:
     _meter: Meter
     _client: Client
     _host: Host
+    _patience: float
+    """A provider that has said nothing for this long, when the caller gives up, is at fault."""
     _has_answered: bool = attrs.field(default=False, init=False)
 
     @asynccontextmanager
@@ -105,7 +97,7 @@ class Exchange:
         url = upstream.url + path + (f"?{query}" if query else "")
         sent = {**_passed_on(headers), "content-type": "application/json", **upstream.headers}
         try:
-            response = await self._client.post(url, body, sent)
+            response = await self._hearing(self._client.post(url, body, sent))
         except (aiohttp.ClientError, OSError, ValueError) as error:
             yield self._unreachable(error)
             return
@@ -115,11 +107,21 @@ class Exchange:
             elif not api.routes[path]:
                 yield Answer(200, _passed_on(response.headers), response.content.iter_any())
             else:
-                bill = _Bill(api.tally(request), model, price, api.limits(response.headers)[0])
+                bill = Bill(api.tally(request), model, price, api.limits(response.headers)[0])
                 try:
                     yield Answer(200, _passed_on(response.headers), self._stream(response, bill))
                 finally:
                     await self._charge(bill)  # whoever hung up, what was begun is paid for
+
+    async def _hearing(self, news: Awaitable[T]) -> T:
+        asked = time.monotonic()
+        try:
+            return await news
+        except asyncio.CancelledError:
+            if (seconds := time.monotonic() - asked) >= self._patience:
+                summary = f"{self._address} said nothing for {seconds:.0f} s. Try again later."
+                self._meter.outage = Ending(Reason.UNAVAILABLE, summary)
+            raise
 
     def _admit(self, model: str, price: object) -> None:
         if price is None and self._meter.is_capped:
@@ -128,13 +130,11 @@ class Exchange:
         if not self._meter.admit():
             raise Refusal("the budget is spent")
 
-    async def _stream(
-        self, response: aiohttp.ClientResponse, bill: "_Bill"
-    ) -> AsyncIterator[bytes]:
+    async def _stream(self, response: aiohttp.ClientResponse, bill: Bill) -> AsyncIterator[bytes]:
         is_stream = response.content_type == "text/event-stream"
         pending = bytearray()
         try:
-            async for chunk in response.content.iter_any():
+            while chunk := await self._hearing(response.content.readany()):
                 pending += chunk
                 if len(pending) > MAX_MESSAGE_BYTES:
                     raise ValueError("it sent a message of over 64 MiB")
@@ -152,7 +152,7 @@ class Exchange:
         if not is_stream:
             yield bytes(pending)
 
-    async def _settle(self, bill: "_Bill") -> None:
+    async def _settle(self, bill: Bill) -> None:
         if status := bill.tally.error_status:
             self._meter.outage = self._outage(status, "an error inside its response", None)
         elif bill.tally.is_final:
@@ -162,11 +162,11 @@ class Exchange:
             self._meter.outage = Ending(Reason.UNAVAILABLE, f"{summary} Try again later.")
         await self._charge(bill)
 
-    async def _charge(self, bill: "_Bill") -> None:
+    async def _charge(self, bill: Bill) -> None:
         if (usage := bill.tally.usage) and not bill.is_charged:
             bill.is_charged = True
             cost = round(bill.price(usage), 10) if bill.price else None
-            model, billing = bill.tally.model or bill.model, self.route.upstream.billing
+            model, billing = str(bill.tally.model or bill.model), self.route.upstream.billing
             used = ModelUsed(model, usage, cost, billing, bill.weekly_window)
             await to_completion(self._meter.charge(used))
 
@@ -220,24 +220,3 @@ def _message_in(body: str) -> str:
     with suppress(ValueError, LookupError, TypeError):
         body = str(loads(body)["error"]["message"])
     return first_line(body, 200)
-
-
-@attrs.define
-class _Bill:
-    tally: Tally
-    model: str
-    price: Callable[[Usage], float] | None
-    weekly_window: float | None
-    is_charged: bool = False
-
-    def read_events(self, pending: bytearray) -> None:
-        """Consume the whole lines of a server-sent event stream."""
-        end = pending.rfind(b"\n") + 1
-        for line in bytes(pending[:end]).split(b"\n"):
-            if line.startswith(b"data:"):
-                self.read(line[5:])
-        del pending[:end]
-
-    def read(self, message: bytes) -> None:
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            self.tally.read(loads(message))
