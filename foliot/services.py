@@ -13,6 +13,7 @@ def with_services(argv: Sequence[str], services: Sequence[Service]) -> tuple[str
     if not services:
         return tuple(argv)
     script = ['mkdir -p "$HOME/.foliot"']
+    script += map(_refuse_if_running, services)
     script += [_start(service, number) for number, service in enumerate(services)]
     script += [_wait(service, number) for number, service in enumerate(services)]
     return ("/bin/sh", "-c", "\n".join([*script, 'exec "$@"']), "sh", *argv)
@@ -20,6 +21,18 @@ def with_services(argv: Sequence[str], services: Sequence[Service]) -> tuple[str
 
 def _output(number: int) -> str:
     return f'"$HOME/.foliot/service-{number}.log"'
+
+
+def _is_ready(service: Service) -> str:
+    return (
+        f"timeout {service.timeout} sh -c {shlex.quote(service.ready)} </dev/null >/dev/null 2>&1"
+    )
+
+
+def _refuse_if_running(service: Service) -> str:
+    # Without a network of its own, a sandbox could hand the tests the user's real database.
+    complaint = shlex.quote(f"the service {service.name!r} answered before it was started")
+    return f'if {_is_ready(service)}; then echo {complaint} >"$HOME/{FAILURE_NOTE}"; exit 1; fi'
 
 
 def _start(service: Service, number: int) -> str:
@@ -35,7 +48,7 @@ def _wait(service: Service, number: int) -> str:
     complaint = shlex.quote(f"the service {service.name!r} did not become ready:")
     return f"""\
 deadline=$(($(date +%s) + {service.timeout}))
-until timeout {service.timeout} sh -c {shlex.quote(service.ready)} </dev/null >/dev/null 2>&1; do
+until {_is_ready(service)}; do
   if [ -e {_output(number)}.failed ] || [ "$(date +%s)" -ge "$deadline" ]; then
     {{ echo {complaint}; tail -n 3 {_output(number)}; }} >"$HOME/{FAILURE_NOTE}"
     exit 1

@@ -1,9 +1,10 @@
 """Trees from a git commit or a plain folder: set up once, reused safely, captured byte for byte."""
 
 from foliot import Host, Workspaces, hookimpl
+from foliot_workspaces.checkout import GitSource, History
 from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
 from foliot_workspaces.git import GitFailed, git
-from foliot_workspaces.repository import GitSource, History, Repository
+from foliot_workspaces.repository import Repository
 from foliot_workspaces.trees import Trees, holders, prune
 
 __all__ = [

@@ -1,13 +1,13 @@
 """A workspace's difference from base, read from its files. Its `.git` is never consulted."""
 
 import errno
-import os
 import re
 import stat
-from pathlib import Path
+from collections.abc import Collection, Iterable
 
-from foliot import Blobs, Change, Edit, File, Mode, OverLimit
+from foliot import Blobs, Change, Edit, OverLimit
 from foliot_workspaces.dependencies import alters_dependencies
+from foliot_workspaces.entries import read_entry, stored
 from foliot_workspaces.moulds import Mould
 from foliot_workspaces.slots import Slot
 from foliot_workspaces.source import Source
@@ -45,6 +45,8 @@ def _edits(slot: Slot, mould: Mould, source: Source, blobs: Blobs) -> tuple[Edit
         and not _BY_PRODUCT.search(path)
         and not stat.S_ISDIR(now.get(f"tree/{path}", (stat.S_IFDIR,))[0])
     }
+    caches = _caches(now, tracked)
+    new = {path for path in new if not path.startswith(caches)}
     if new:
         new.difference_update(source.ignored(mould.files / "tree", mould.shared, new))
     if len(new) > MAX_FILES:
@@ -59,24 +61,12 @@ def _edits(slot: Slot, mould: Mould, source: Source, blobs: Blobs) -> tuple[Edit
             if total > MAX_TOTAL_BYTES:
                 raise OverLimit(f"the change is over {MAX_TOTAL_BYTES >> 20} MiB. Make it smaller.")
             before = before if path in tracked else None  # setup made it
-            edits.append(Edit(path, _stored(before, blobs), _stored(after, blobs)))
+            edits.append(Edit(path, stored(before, blobs), stored(after, blobs)))
     return tuple(edits)
 
 
-def _stored(entry: tuple[bytes, Mode] | None, blobs: Blobs) -> File | None:
-    return File(blobs.put(entry[0]), entry[1]) if entry else None
-
-
-def read_entry(path: Path, limit: int | None = None) -> tuple[bytes, Mode] | None:
-    """Return a file or a link as git would hold it, and None for anything else."""
-    status = path.lstat()
-    if stat.S_ISLNK(status.st_mode):
-        return os.readlink(bytes(path)), Mode.LINK  # noqa: PTH115
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    if limit is not None:
-        if status.st_size > limit:
-            raise OverLimit(f"{path.name} is over {limit >> 20} MiB. Keep it out of the change.")
-        if not status.st_mode & stat.S_IRUSR:
-            path.chmod(status.st_mode | stat.S_IRUSR)
-    return path.read_bytes(), Mode.EXECUTABLE if status.st_mode & stat.S_IXUSR else Mode.PLAIN
+def _caches(paths: Iterable[str], tracked: Collection[str]) -> tuple[str, ...]:
+    """Return the folders that tools have marked as their caches, such as Cargo's `target`."""
+    tags = [path for path in paths if path.endswith("/CACHEDIR.TAG") and path.startswith("tree/")]
+    folders = [tag.removeprefix("tree/").removesuffix("CACHEDIR.TAG") for tag in tags]
+    return tuple(each for each in folders if not any(path.startswith(each) for path in tracked))

@@ -8,6 +8,7 @@ from pathlib import Path
 from foliot import Blobs, Change, Edit, File, Mode, NoReading
 from foliot_workspaces.dependencies import alters_dependencies
 from foliot_workspaces.git import GitFailed, git
+from foliot_workspaces.lfs import Lfs, is_pointer
 
 GITLINK = "160000"
 _ABSENT = "000000"
@@ -27,9 +28,19 @@ def _edits(root: Path, base: str, commit: str, blobs: Blobs, prefix: str) -> Ite
         old_mode, new_mode, old, new, _ = header.decode().removeprefix(":").split()
         rows[os.fsdecode(path)] = ((old_mode, old), (new_mode, new))
     files = {name for row in rows.values() for mode, name in row if mode not in (_ABSENT, GITLINK)}
-    stored = {name: blobs.put(content) for name, content in read_objects(root, files)}
+    contents = dict(read_objects(root, files))
+    lfs, large = Lfs(root), set[str]()
+    if any(map(is_pointer, contents.values())):
+        large = lfs.among(base, rows) | lfs.among(commit, rows)
+
+    def file(path: str, mode: str, name: str) -> File | None:
+        if name not in contents:
+            return None
+        content = lfs.content(contents[name], path) if path in large else contents[name]
+        return File(blobs.put(content), Mode(mode))
+
     for name, row in rows.items():
-        before, after = (File(stored[id], Mode(mode)) if id in stored else None for mode, id in row)
+        before, after = (file(name, *side) for side in row)
         if before or after:
             yield Edit(prefix + name, before, after)
         if any(mode == GITLINK for mode, _ in row):
@@ -51,7 +62,8 @@ def _moved_submodule(
 def missing_submodule(path: str) -> NoReading:
     return NoReading(
         f"the submodule {path} lacks a commit that is needed. "
-        "Run `git submodule update --init --recursive`, or fetch in it."
+        "Run `git submodule update --init --recursive`, or fetch in it. "
+        "To do without it, set submodule.NAME.active to false."
     )
 
 

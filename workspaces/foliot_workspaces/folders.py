@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from foliot import BadInput, Blobs, Edit, File, Folder, Mode, NoReading, Origin, digest
-from foliot_workspaces.capture import read_entry
+from foliot_workspaces.entries import read_entry
 
 _LEFT_OUT = frozenset([".git", "node_modules", "__pycache__"])
 

@@ -5,12 +5,15 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
 
 from foliot import write_atomically
 from foliot_workspaces.slots import copy_entry, scan
+from foliot_workspaces.tracing import Inputs
 
 
 @attrs.frozen
@@ -30,10 +33,38 @@ class Mould:
         return (self.path / "tracked").exists()
 
     def tracked(self) -> frozenset[str]:
-        """The paths that belong to base. Everything else came from setup."""
+        """The paths that belong to base. Nothing else can be deleted by a change."""
         return frozenset(marshal.loads((self.path / "tracked").read_bytes()))
 
-    def cast_from(self, files: Path, tracked: list[str]) -> None:
+    def inputs(self, family: str) -> Inputs | None:
+        """What its setup read, if that is known and it was the setup of this `family`."""
+        with suppress(FileNotFoundError):
+            known, inputs = marshal.loads((self.path / "inputs").read_bytes())
+            return inputs if known == family else None
+        return None
+
+    def add_to(self, files: Path, is_wanted: Callable[[str], bool] = lambda _: True) -> None:
+        """Copy what setup made into a slot's files, wherever they have nothing yet."""
+        present = scan(files)
+        folders = {"", *(path for path, stamp in present.items() if stat.S_ISDIR(stamp[0]))}
+        for path, mode in self.products(self.files):
+            is_free = path not in present and path.rpartition("/")[0] in folders
+            if is_free and is_wanted(path):
+                copy_entry(f"{self.files}/{path}", f"{files}/{path}")
+                folders.update([path] if stat.S_ISDIR(mode) else ())
+
+    def products(self, files: Path) -> Iterator[tuple[str, int]]:
+        """Yield the path and mode of all that setup added to `files`, parents first."""
+        laid_out = frozenset(marshal.loads((self.path / "laid-out").read_bytes()))
+        yield from ((path, stamp[0]) for path, stamp in scan(files).items() if path not in laid_out)
+
+    def note_laid_out(self, files: Path) -> None:
+        """Remember what a slot holds before setup."""
+        write_atomically(self.path / "laid-out", marshal.dumps(list(scan(files))))
+
+    def cast_from(
+        self, files: Path, tracked: list[str], lineage: tuple[str, Inputs] | None
+    ) -> None:
         """Become a copy of a slot that has just been set up."""
         self.files.mkdir()
         folders = []
@@ -46,6 +77,8 @@ class Mould:
             copy_entry(f"{files}/{path}", f"{self.files}/{path}")
         for path in folders:
             shutil.copystat(files / path, self.files / path)
+        if lineage:
+            write_atomically(self.path / "inputs", marshal.dumps(lineage))
         write_atomically(self.path / "tracked", marshal.dumps(tracked))
 
 

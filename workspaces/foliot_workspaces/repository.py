@@ -1,30 +1,21 @@
 """The user's git repository: where base comes from, and where the result goes."""
 
-import enum
 import os
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import attrs
 
-from foliot import BadInput, Blobs, Change, Origin
+from foliot import BadInput, Blobs, Change, Mode, Origin
+from foliot_workspaces import includes
+from foliot_workspaces.checkout import History
 from foliot_workspaces.commits import between
-from foliot_workspaces.git import NO_USER_CONFIG, GitFailed, git, names
-
-# Otherwise a .gitattributes file would rewrite bytes on their way in or out.
-_RAW_BYTES = "* -text -ident -filter -working-tree-encoding -eol\n"
-_AGENT = "[user]\n\tname = foliot agent\n\temail = agent@foliot.invalid\n[gc]\n\tauto = 0\n"
-
-
-class History(enum.StrEnum):
-    """What a tree's private git directory holds."""
-
-    ALL = "all"
-    """Base and its ancestors."""
-    BASE = "base"
+from foliot_workspaces.git import GitFailed, git, names
+from foliot_workspaces.lfs import Lfs
 
 
 @attrs.frozen
@@ -57,8 +48,27 @@ class Repository:
             raise BadInput(f"{self.root} has no commits. Commit what the work should start from.")
         raise BadInput(f"{self.root} has no commit {revision!r}. Check the name, or fetch it.")
 
-    def origin(self, revision: str = "HEAD", history: History = History.ALL) -> Origin:
-        return Origin("git", str(self.root), self.resolve(revision), {"history": history})
+    def origin(
+        self, revision: str = "HEAD", history: History = History.ALL, hidden: Sequence[str] = ()
+    ) -> Origin:
+        """Name a commit as base. No file within the folders `hidden` will be added to it."""
+        commit = self.resolve(revision)
+        options: dict[str, Any] = {"history": history}
+        # Today's ignored files would show an old commit its future.
+        if history is History.ALL and (patterns := self.setting(commit, includes.FILE_NAME)):
+            options |= includes.include_options(self.root, patterns, hidden)
+        return Origin("git", str(self.root), commit, options)
+
+    def setting(self, base: str, path: str) -> bytes | None:
+        """Return a file that says how to treat work on `base`.
+
+        It is the base's, so that a branch cannot choose how it is judged. Only what the user has
+        written and not yet committed comes first.
+        """
+        literal, status = f":(literal){path}", ("status", "-s", "--untracked-files", "--ignored")
+        if (self.root / path).is_file() and self.git(*status, "--", literal):
+            return (self.root / path).read_bytes()
+        return self.read(base, path) if self.git("ls-tree", base, "--", literal) else None
 
     def change(self, base: str, revision: str, blobs: Blobs) -> Change:
         """Return what turns the commit `base` into the commit `revision`."""
@@ -107,11 +117,15 @@ class Repository:
             _data(message.replace("\0", "").encode(errors="replace")),
             b"from %b\n" % change.base.encode(),
         ]
+        lfs, paths = Lfs(self.root), [edit.path for edit in change.edits]
+        large = lfs.among(change.base, paths) if lfs.folder.is_dir() else ()
         for edit in sorted(change.edits, key=lambda edit: edit.after is not None):
             path = b'"%b"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(edit.path))
             if edit.after:
                 script.append(b"M %b inline %b\n" % (edit.after.mode.encode(), path))
-                script.append(_data(blobs.get(edit.after.content)))
+                content = blobs.get(edit.after.content)
+                is_large = edit.path in large and edit.after.mode is not Mode.LINK
+                script.append(_data(lfs.pointer(content) if is_large else content))
             else:
                 script.append(b"D %b\n" % path)
         script.append(b"\nget-mark :1\n%bdone\n" % (b"" if branch else b"reset %b\n" % ref))
@@ -126,61 +140,3 @@ class Repository:
 
 def _data(content: bytes) -> bytes:
     return b"data %d\n%b\n" % (len(content), content)
-
-
-class GitSource:
-    """Fetches base into a repository of its own, so that nothing later can be reached from it."""
-
-    def lay_out(self, origin: Origin, tree: Path, shared: Path, shared_inside: str) -> list[str]:
-        def private(*arguments: str) -> bytes:
-            return git(tree, *arguments, env=NO_USER_CONFIG)
-
-        algorithm = "sha1" if len(origin.digest) == 40 else "sha256"
-        private("init", "-q", "--template=", "-b", "main", f"--object-format={algorithm}")
-        own = tree / ".git"
-        (own / "info").mkdir()
-        (own / "info" / "attributes").write_text(_RAW_BYTES)
-        (own / "info" / "exclude").write_bytes(_users_excludes(origin.location))
-        is_whole = origin.options.get("history", History.ALL) == History.ALL
-        git(
-            tree,
-            *("-c", "fetch.unpackLimit=1", "-c", "core.logAllRefUpdates=false", "fetch", "-q"),
-            *("--update-head-ok", "--no-write-fetch-head", "--no-auto-gc", "--no-prune"),
-            *(["--update-shallow"] if is_whole else ["--depth=1", "--no-tags"]),
-            *("--no-recurse-submodules", "--", origin.location, f"{origin.digest}:refs/heads/main"),
-        )
-        private("read-tree", "--reset", "-u", origin.digest)
-        paths = names(private("ls-files", "-z"))
-        with (own / "config").open("a") as config:
-            config.write(_AGENT)
-        # The copy is beyond any agent's reach, and holds the objects for every tree.
-        (own / "objects").rename(shared / "objects")
-        shutil.copytree(own, shared / "git")
-        (shared / "objects").rename(shared / "git" / "objects")
-        (own / "objects" / "info").mkdir(parents=True)
-        (own / "objects" / "info" / "alternates").write_text(f"{shared_inside}/git/objects\n")
-        return paths
-
-    def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
-        # git refuses to look behind a link, and the agent may have put a folder in one's place.
-        folders = {path.rpartition("/")[0] for path in paths}
-        plain = {each for each in folders if (pristine / each).resolve() == pristine / each}
-        asked = [f"./{path}" for path in paths if path.rpartition("/")[0] in plain]
-        output = git(
-            pristine,
-            *(f"--git-dir={shared / 'git'}", "--work-tree=.", "check-ignore"),
-            *("--no-index", "-z", "--stdin"),
-            stdin=b"\0".join(map(os.fsencode, asked)),
-            env=NO_USER_CONFIG,
-            ok=(0, 1),
-        )
-        return {name.removeprefix("./") for name in names(output)}
-
-
-def _users_excludes(location: str) -> bytes:
-    """The ignore rules that live outside the tree: the repository's own, and the user's."""
-    local = git(location, "rev-parse", "--git-path", "info/exclude").strip()
-    personal = git(location, "config", "--path", "core.excludesFile", ok=(0, 1)).strip()
-    usual = Path(os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-    files = [Path(location, os.fsdecode(personal) or usual), Path(location, os.fsdecode(local))]
-    return b"\n".join(file.read_bytes() for file in files if file.is_file())

@@ -1,74 +1,91 @@
 """Running a spec's setup command: confined, but with the network and the user's registries."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 
-from foliot import Access, Grant, Mount, NoReading, Tree, Venue, clip, digest
+from foliot import Access, Mount, NoReading, Tree, Venue, clip, digest
+from foliot_workspaces.registries import Registries
 
 TIMEOUT_SECONDS = 1800
-AFTER_SETUP = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true"}
+_AFTER_SETUP = {
+    "UV_NO_SYNC": "1",
+    "UV_OFFLINE": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "npm_config_offline": "true",
+    "npm_config_update_notifier": "false",
+}
 _SCRIPTS_OFF = {
     "npm_config_ignore_scripts": "true",
+    "npm_config_ignore_pnpmfile": "true",
     "YARN_ENABLE_SCRIPTS": "false",
+    "YARN_IGNORE_SCRIPTS": "true",
+    "UV_NO_BUILD": "1",
     "PIP_ONLY_BINARY": ":all:",
+    "PDM_ONLY_BINARY": ":all:",
+    "POETRY_INSTALLER_ONLY_BINARY": ":all:",
+    "GOVCS": "private:all,public:off",
 }
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *("PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
-)
-_REGISTRIES = (
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY", "GOPROXY", "GOSUMDB", "GOPRIVATE"),
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "NPM_CONFIG_REGISTRY"),
-    *("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_NATIVE_TLS", "COREPACK_NPM_REGISTRY"),
-)
-_SYSTEM_SETTINGS = ("/etc/pip.conf", "/etc/npmrc", "/etc/uv")
 
 
-async def run_setup(venue: Venue, tree: Tree, *, trusted: bool) -> None:
-    """Set a tree up. One whose manifests the agent edited is not `trusted`."""
-    spec, environ = venue.spec, venue.host.environ
-    if spec.setup is None:
-        return
+async def run_online(venue: Venue, tree: Tree, commands: Sequence[str], *, trusted: bool) -> None:
+    """Run commands that install things. A tree whose manifests were changed is not `trusted`."""
     # Downloads are kept between setups of one project, out of the agent's sight.
-    downloads = venue.host.home / "cache" / "downloads" / digest(spec.origin.location, trusted)[:16]
+    downloads = venue.host.home / "cache" / "downloads" / digest(venue.spec.origin.location)[:16]
     downloads.mkdir(parents=True, exist_ok=True)
     cache = "/foliot/downloads" if venue.sandbox.relocates else str(downloads)
-    grant = Grant(
-        readable=(*_SYSTEM_SETTINGS, *{environ[n] for n in _CERTIFICATES if environ.get(n)}),
-        env={
-            "CI": "true",
-            "UV_CACHE_DIR": f"{cache}/uv",
-            "UV_LINK_MODE": "copy",
-            "PIP_CACHE_DIR": f"{cache}/pip",
-            "npm_config_cache": f"{cache}/npm",
-            **({} if trusted else _SCRIPTS_OFF),
-        },
-        inherit=tuple(name for name in environ if name.upper() in _CERTIFICATES + _REGISTRIES),
-    )
-    ran = await venue.room(attrs.evolve(tree, env={}), grant).run(
-        spec.setup,
-        timeout=TIMEOUT_SECONDS,
-        access=Access(mounts=(Mount(downloads, cache, writable=True),), network=True),
-        services=False,
-    )
-    if ran.exit_code:
-        outcome = "timed out" if ran.timed_out else f"exited {ran.exit_code}"
-        where = "at base" if trusted else "with the changed dependencies"
-        last_lines = clip(" | ".join(ran.text.strip().splitlines()[-6:]), 600)
-        raise NoReading(f"setup `{spec.setup}` {outcome} {where}: {last_lines}")
+    env = {
+        "CI": "true",
+        "PATH": _search_path(venue, _program_folders(venue, tree)),
+        "UV_CACHE_DIR": f"{cache}/uv",
+        "PIP_CACHE_DIR": f"{cache}/pip",
+        "npm_config_cache": f"{cache}/npm",
+        "npm_config_store_dir": f"{cache}/pnpm",
+        # Through a hard link, an edit in a tree would reach the cache.
+        "UV_LINK_MODE": "copy",
+        "npm_config_package_import_method": "copy",
+        "npm_config_audit": "false",
+        "npm_config_loglevel": "error",
+        **({} if trusted else _SCRIPTS_OFF),
+    }
+    registries = Registries.of(venue.host.environ)
+    room = venue.room(attrs.evolve(tree, env=env), registries.grant)
+    access = Access(mounts=(Mount(downloads, cache, writable=True),), network=True)
+    with registries.lent_to(room.home):
+        for command in commands:
+            ran = await room.run(command, timeout=TIMEOUT_SECONDS, access=access, services=False)
+            if ran.exit_code:
+                outcome = "timed out" if ran.timed_out else f"exited {ran.exit_code}"
+                where = "at base" if trusted else "with the changed dependencies"
+                lines = [
+                    line for line in registries.redacted(ran.text).splitlines() if line.strip()
+                ]
+                ending = " ".join(clip(" | ".join(lines[-6:]), 600).split())
+                raise NoReading(f"setup `{command}` {outcome} {where}: {ending}")
 
 
 def activated(pristine: Path, tree: Tree, venue: Venue) -> dict[str, str]:
-    """Return the variables with which commands use what setup installed."""
+    """Return the variables with which commands use what setup installed in `pristine`."""
     if venue.spec.setup is None:
         return {}
-    folders = [
-        os.path.normpath(f"{project}/{programs}")
-        for project in dict.fromkeys([venue.spec.folder, "."])
+    folders = _program_folders(venue, tree)
+    made = {name: place for name, place in folders.items() if (pristine / name).is_dir()}
+    return {**_AFTER_SETUP, "PATH": _search_path(venue, made)}
+
+
+def _program_folders(venue: Venue, tree: Tree) -> dict[str, str]:
+    """Where setup may put programs: within a slot's files, and as commands see it."""
+    project = Path(venue.spec.folder)
+    inside = [
+        folder / programs
+        for folder in (project, *project.parents)
         for programs in (".venv/bin", "venv/bin", "node_modules/.bin")
     ]
-    found = [f"{tree.work.target}/{each}" for each in folders if (pristine / each).is_dir()]
-    path = os.pathsep.join([*found, venue.host.environ.get("PATH", os.defpath)])
-    return {**AFTER_SETUP, "PATH": path}
+    found = {f"tree/{each}": f"{tree.work.target}/{each}" for each in inside}
+    return found | {"home/.local/bin": f"{tree.home.target}/.local/bin"}
+
+
+def _search_path(venue: Venue, folders: dict[str, str]) -> str:
+    return os.pathsep.join([*folders.values(), venue.host.environ.get("PATH", os.defpath)])

@@ -20,6 +20,7 @@ from foliot import (
     Folder,
     Host,
     Mount,
+    NoReading,
     Tree,
     Venue,
     Workspace,
@@ -29,9 +30,13 @@ from foliot import (
     try_lock,
 )
 from foliot_workspaces.capture import capture
-from foliot_workspaces.moulds import Mould, backdate
+from foliot_workspaces.casting import Casting, Wants
+from foliot_workspaces.installs import import_path
+from foliot_workspaces.lockfiles import locks_of
+from foliot_workspaces.moulds import Mould
 from foliot_workspaces.patches import patch
-from foliot_workspaces.setup import activated, run_setup
+from foliot_workspaces.relocking import relocked
+from foliot_workspaces.setup import activated
 from foliot_workspaces.slots import Slot, remove
 from foliot_workspaces.source import Source
 
@@ -44,11 +49,12 @@ class Trees:
         self._blobs = host.blobs
         self._source = source
         self._busy: set[Path] = set()
+        self._import_paths: dict[tuple[Path, str, str], dict[str, str]] = {}
 
     @asynccontextmanager
     async def fresh(self, venue: Venue, change: Change) -> AsyncIterator[Tree]:
         async with self._slot(venue, change, "check") as slot:
-            yield _tree(venue, slot)
+            yield await self._tree(venue, slot)
 
     @asynccontextmanager
     async def lease(self, venue: Venue, holder: str, change: Change) -> AsyncIterator[Workspace]:
@@ -67,9 +73,11 @@ class Trees:
 
         async def take() -> Change:
             mould = _mould(venue, slot)
-            return await in_thread(capture, slot, mould, self._source, self._blobs, change.base)
+            now = await in_thread(capture, slot, mould, self._source, self._blobs, change.base)
+            needs_locks = venue.spec.setup and _declared(now) != _declared(change)
+            return await self._relocked(venue, now, mould) if needs_locks else now
 
-        yield Workspace(_tree(venue, slot), is_resumed, take)
+        yield Workspace(await self._tree(venue, slot), is_resumed, take)
 
     async def release(self, holder: str) -> None:
         link = self._link(holder)
@@ -87,9 +95,8 @@ class Trees:
     @asynccontextmanager
     async def _slot(self, venue: Venue, change: Change, pool: str) -> AsyncIterator[Slot]:
         """Yield a free slot in its pristine state, making the mould first if there is none."""
-        spec = venue.spec
-        manifests = [e for e in change.edits if spec.setup and e.path in change.dependencies]
-        environment = self._root / _key(venue, manifests)
+        wants = Wants.of(change, self._blobs) if venue.spec.setup else Wants()
+        environment = self._root / digest(venue.spec.origin, _family(venue), wants)[:24]
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(locked(environment.with_suffix(".lock"), shared=True))
             slot = self._take(environment, pool, stack)
@@ -98,7 +105,7 @@ class Trees:
             if not mould.is_ready:
                 async with locked(mould.path.with_suffix(".lock")):
                     if not mould.is_ready:
-                        await self._make(venue, mould, slot, manifests)
+                        await self._make(venue, slot, change, wants)
                         await in_thread(_evict, self._root, KEPT_ENVIRONMENTS)
             await in_thread(slot.reset, mould.files)
             yield slot
@@ -116,29 +123,34 @@ class Trees:
                     return Slot(path)
         raise AssertionError
 
-    async def _make(self, venue: Venue, mould: Mould, slot: Slot, manifests: list[Edit]) -> None:
-        """Build base in the slot, so that setup sees it at its usual path, then copy it."""
-        files = Folder(slot.files / "tree")
+    async def _make(self, venue: Venue, slot: Slot, change: Change, wants: Wants) -> None:
+        mould = _mould(venue, slot)
+        inside = _shared(venue, mould).target
+        casting = Casting(venue, self._source, mould, slot, _mounts(venue, slot), inside)
+        if wants:
+            async with self._slot(venue, Change(change.base), "check") as plain:
+                await casting.with_dependencies(wants, _mould(venue, plain))
+        else:
+            await casting.at_base(_family(venue) if venue.sandbox.relocates else None)
 
-        def lay_out() -> list[str]:
-            remove(mould.path)
-            remove(slot.files)
-            for folder in (files.root, slot.files / "home", mould.shared):
-                folder.mkdir(parents=True)
-            inside = _shared(venue, mould).target
-            tracked = self._source.lay_out(venue.spec.origin, files.root, mould.shared, inside)
-            backdate(files.root, tracked)
-            files.apply(manifests, self._blobs)
-            return tracked
+    async def _relocked(self, venue: Venue, change: Change, mould: Mould) -> Change:
+        """A lock that cannot be made is left as it is: setup will say why, as a verdict."""
+        if locks := locks_of(change.dependencies, mould.tracked()):
+            with suppress(NoReading):
+                async with self.fresh(venue, Change(change.base)) as base:
+                    return await relocked(venue, base, change, locks)
+        return change
 
-        def finish() -> None:
-            files.apply([Edit(edit.path, None, edit.before) for edit in manifests], self._blobs)
-            mould.cast_from(slot.files, tracked)
-            slot.adopt()
-
-        tracked = await in_thread(lay_out)
-        await run_setup(venue, _tree(venue, slot), trusted=not manifests)
-        await in_thread(finish)
+    async def _tree(self, venue: Venue, slot: Slot) -> Tree:
+        mould, tree = _mould(venue, slot), _mounts(venue, slot)
+        shared = (_shared(venue, mould),) if any(mould.shared.iterdir()) else ()
+        env = activated(mould.files, tree, venue)
+        if shared or venue.spec.setup:  # otherwise it is a plain folder, which nothing installed
+            key = (mould.path, tree.work.target, venue.spec.folder)
+            if key not in self._import_paths:
+                self._import_paths[key] = await in_thread(import_path, mould.files, tree, venue)
+            env |= self._import_paths[key]
+        return attrs.evolve(tree, shared=shared, env=env)
 
 
 def holders(home: Path) -> list[str]:
@@ -172,10 +184,15 @@ def _evict(root: Path, kept: int) -> None:
                     remove(environment)
 
 
-def _key(venue: Venue, manifests: list[Edit]) -> str:
-    spec, sandbox = venue.spec, venue.sandbox
-    setup = spec.setup and (spec.setup, spec.place, spec.folder, manifests, sandbox.fingerprint())
-    return digest(spec.origin, sandbox.relocates, setup, str(venue.host.home))[:24]
+def _family(venue: Venue) -> str:
+    """All that setup depends on, but for the files of base."""
+    spec = venue.spec
+    setup = spec.setup and (spec.setup, spec.place, spec.folder, venue.sandbox.fingerprint())
+    return digest(spec.origin.location, setup, venue.sandbox.relocates, str(venue.host.home))
+
+
+def _declared(change: Change) -> list[Edit]:
+    return [edit for edit in change.edits if edit.path in change.dependencies]
 
 
 def _mould(venue: Venue, slot: Slot) -> Mould:
@@ -188,12 +205,10 @@ def _shared(venue: Venue, mould: Mould) -> Mount:
     return Mount(mould.shared, "/foliot/shared" if venue.sandbox.relocates else str(mould.shared))
 
 
-def _tree(venue: Venue, slot: Slot) -> Tree:
+def _mounts(venue: Venue, slot: Slot) -> Tree:
     def mount(name: str, place: str) -> Mount:
         source = slot.files / name
         return Mount(source, place if venue.sandbox.relocates else str(source), writable=True)
 
-    mould = _mould(venue, slot)
-    shared = (_shared(venue, mould),) if any(mould.shared.iterdir()) else ()
-    tree = Tree(mount("tree", venue.spec.place), mount("home", "/foliot/home"), shared)
-    return attrs.evolve(tree, env=activated(mould.files / "tree", tree, venue))
+    work, home = mount("tree", venue.spec.place), mount("home", "/foliot/home")
+    return Tree(work, home, (_shared(venue, _mould(venue, slot)),))

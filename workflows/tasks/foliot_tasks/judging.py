@@ -66,9 +66,10 @@ async def spec_of(
     if scope:
         Scope(scope)  # refuses a malformed pattern
     overlay = _hidden_files(kernel, repository, flags.hidden, commit, folder)
+    conceal = (str(flags.hidden.resolve()),) if flags.hidden else ()
     return Spec(
         id=task,
-        origin=repository.origin(commit),
+        origin=repository.origin(commit, hidden=conceal),
         confinement=await kernel.confinement(flags.sandbox),
         goal=_GOALS.get(flags.kind, Goal.PROVE),
         checks=tuple(_checks(flags, settings, overlay)),
@@ -78,7 +79,7 @@ async def spec_of(
         # At the checkout's own path, an editable install imports the tree that is being judged.
         place=str(repository.root),
         folder=folder,
-        conceal=(str(flags.hidden.resolve()),) if flags.hidden else (),
+        conceal=conceal,
     )
 
 

@@ -41,19 +41,10 @@ def locate(repository: Repository) -> Path | None:
 
 
 def load(repository: Repository, base: str = "HEAD") -> tuple[Project | None, str]:
-    """Return the project's settings if it has any, and the folder in which its commands run.
-
-    They are the base's, so that a branch cannot choose how it is judged. Only what the user has
-    written and not yet committed comes first.
-    """
+    """Return the project's settings if it has any, and the folder in which its commands run."""
     for path in _candidates(repository):
-        local, literal = repository.root / path, f":(literal){path}"
-        if local.exists() and repository.git(
-            "status", "--porcelain", "--untracked-files", "--ignored", "--", literal
-        ):
-            return read_toml(local, Project), str(path.parent)
-        if repository.git("ls-tree", base, "--", literal):
-            return _parse(repository.read(base, str(path)), str(path)), str(path.parent)
+        if (content := repository.setting(base, str(path))) is not None:
+            return _parse(content, str(path)), str(path.parent)
     return None, repository.folder
 
 
