@@ -16,7 +16,7 @@ MAX_FILES = 20_000
 MAX_FILE_BYTES = 100 << 20
 MAX_TOTAL_BYTES = 512 << 20
 # What running a project leaves behind, whether or not the repository ignores it.
-_BY_PRODUCT = re.compile(
+BY_PRODUCT = re.compile(
     r"(^|/)(\.git|__pycache__|node_modules|\.venv|\.tox|\.hypothesis|\.nyc_output"
     r"|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.coverage(\.[^/]+\.\d+\.[^/]+)?)(/|\Z)",
     re.IGNORECASE,
@@ -42,7 +42,7 @@ def _edits(slot: Slot, mould: Mould, source: Source, blobs: Blobs) -> tuple[Edit
         path
         for path in touched
         if path not in tracked
-        and not _BY_PRODUCT.search(path)
+        and not BY_PRODUCT.search(path)
         and not stat.S_ISDIR(now.get(f"tree/{path}", (stat.S_IFDIR,))[0])
     }
     caches = _caches(now, tracked)

@@ -132,17 +132,21 @@ def _strings(value: object) -> Iterator[str]:
 
 def as_toml(table: dict[str, Any], header: str = "") -> str:
     lines = [f"[{header}]\n"] if header else []
-    lines += [f"{_inline(k)} = {_inline(v)}\n" for k, v in table.items() if not isinstance(v, dict)]
+    lines += [f"{_key(k)} = {_inline(v)}\n" for k, v in table.items() if not isinstance(v, dict)]
     for key, value in table.items():
         if isinstance(value, dict):
-            lines.append(as_toml(value, f"{header}.{_inline(key)}".lstrip(".")))
+            lines.append(as_toml(value, f"{header}.{_key(key)}".lstrip(".")))
     return "".join(lines)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _inline(name)
 
 
 def _inline(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_inline(k)} = {_inline(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
+        return "{" + ", ".join(f"{_key(k)} = {_inline(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_inline, value)) + "]"
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()

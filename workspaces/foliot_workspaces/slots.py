@@ -74,12 +74,16 @@ class Slot:
         """Holds `tree` and `home`."""
         return self.path / "files"
 
-    def survey(self, pristine: Path) -> tuple[Manifest, Manifest, list[str]]:
-        """Return what was here, what is here, and which of the latter may differ."""
+    def manifest(self) -> Manifest:
+        """Return what was here when it was pristine."""
         then: Manifest = {}
         with suppress(OSError, EOFError, ValueError, TypeError):
             then = marshal.loads((self.path / "manifest").read_bytes())
-        now = scan(self.files)
+        return then
+
+    def survey(self, pristine: Path) -> tuple[Manifest, Manifest, list[str]]:
+        """Return what was here, what is here, and which of the latter may differ."""
+        then, now = self.manifest(), scan(self.files)
         if not _ctime_sees_mappings(self.path.parent.parent):
             filecmp.clear_cache()
             for path, stamp in now.items():

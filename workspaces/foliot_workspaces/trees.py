@@ -18,6 +18,7 @@ from foliot import (
     Change,
     Edit,
     Folder,
+    Glimpse,
     Host,
     Mount,
     NoReading,
@@ -31,6 +32,7 @@ from foliot import (
 )
 from foliot_workspaces.capture import capture
 from foliot_workspaces.casting import Casting, Wants
+from foliot_workspaces.glimpse import glimpse
 from foliot_workspaces.installs import import_path
 from foliot_workspaces.lockfiles import locks_of
 from foliot_workspaces.moulds import Mould
@@ -77,7 +79,10 @@ class Trees:
             needs_locks = venue.spec.setup and _declared(now) != _declared(change)
             return await self._relocked(venue, now, mould) if needs_locks else now
 
-        yield Workspace(await self._tree(venue, slot), is_resumed, take)
+        async def peek() -> Glimpse:
+            return await in_thread(glimpse, slot, _mould(venue, slot), self._source)
+
+        yield Workspace(await self._tree(venue, slot), is_resumed, take, peek)
 
     async def release(self, holder: str) -> None:
         link = self._link(holder)

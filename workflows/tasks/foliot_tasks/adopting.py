@@ -18,8 +18,7 @@ from foliot import (
     write_atomically,
 )
 from foliot.cli import echo
-from foliot_tasks import project
-from foliot_tasks.detection import Files, detect
+from foliot_workspaces import PROJECT_FILE, Project, detect_project, load_project
 from foliot_tasks.judging import Judging, spec_of, tip
 from foliot_workspaces import Repository
 
@@ -42,11 +41,11 @@ class Adoption:
 
 async def adopt(kernel: Kernel, flags: Judging, *, force: bool) -> Adoption:
     repository = Repository.find(flags.repo)
-    path = Path(repository.root, repository.folder, project.FILE_NAME)
+    path = Path(repository.root, repository.folder, PROJECT_FILE)
     if path.exists() and not force:
         raise BadInput(f"{path} exists already. Edit it, or replace it with --force.")
     commit, notes = tip(repository, flags)
-    found = detect(Files.at(repository, commit, repository.folder), kernel.host.environ)
+    found = detect_project(repository, commit, kernel.host.environ)
     if not (found.checks or found.gates or flags.checks or flags.gates):
         raise BadInput(
             f"no tests were found among the committed files of {path.parent}. "
@@ -70,7 +69,7 @@ async def adopt(kernel: Kernel, flags: Judging, *, force: bool) -> Adoption:
             f"`{failed.command}` does not work on a clean copy ({failed.remark}). "
             "Nothing was written. Give the right commands with --setup and --check."
         )
-    write_atomically(path, project.as_toml(project.Project(spec.setup, checks, gates)).encode())
+    write_atomically(path, Project(spec.setup, checks, gates).commands_as_toml().encode())
     return Adoption(str(path), spec.setup, tuple(tried))
 
 

@@ -7,8 +7,7 @@ import attrs
 
 from foliot import BadInput, Check, Edit, Goal, Kernel, Role, Spec, counted
 from foliot_check_command import Scope, count_pattern
-from foliot_tasks import project
-from foliot_tasks.detection import Files, detect
+from foliot_workspaces import PROJECT_FILE, Project, detect_project, load_project
 from foliot_workspaces import Repository, folder_overlay
 
 _GOALS = {"refactor": Goal.PRESERVE, "docs": Goal.PRESERVE}
@@ -40,11 +39,11 @@ async def judged_spec(
     Without a `base`, work starts from where the user is.
     """
     commit, notes = (repository.resolve(base), []) if base else tip(repository, flags)
-    settings, folder = project.load(repository, commit)
+    settings, folder = load_project(repository, commit)
     if settings is None:
-        settings = _detected(kernel, Files.at(repository, commit, folder), flags)
+        settings = _detected(kernel, repository, commit, flags)
         if chosen := ", ".join(f"{role} `{command}`" for role, command in settings.commands):
-            notes.append(f"No {project.FILE_NAME}, so using {chosen}. `foliot init` writes one.")
+            notes.append(f"No {PROJECT_FILE}, so using {chosen}. `foliot init` writes one.")
     spec = await spec_of(kernel, repository, flags, settings, task, commit, folder)
     if all(check.role in (Role.GATE, Role.ADVISORY) for check in spec.checks):
         notes.append("No tests were named or found, so `review` is the best possible outcome.")
@@ -55,7 +54,7 @@ async def spec_of(
     kernel: Kernel,
     repository: Repository,
     flags: Judging,
-    settings: project.Project,
+    settings: Project,
     task: str,
     commit: str,
     folder: str,
@@ -96,18 +95,18 @@ def tip(repository: Repository, flags: Judging) -> tuple[str, list[str]]:
     return repository.snapshot(leaving_out=inside), [f"Including {number}."]
 
 
-def _detected(kernel: Kernel, files: Files, flags: Judging) -> project.Project:
+def _detected(kernel: Kernel, repository: Repository, commit: str, flags: Judging) -> Project:
     """Stand in for a missing project file, wherever no flag has spoken."""
     named = (*flags.checks, *flags.accept)
-    found = detect(files, kernel.host.environ, (*named, *flags.gates) if named else ())
-    return project.Project(
+    found = detect_project(repository, commit, kernel.host.environ, (*named, *flags.gates) if named else ())
+    return Project(
         setup=found.setup if flags.setup is None else None,
         checks=() if named else found.checks,
         gates=() if named or flags.gates else found.gates,
     )
 
 
-def _checks(flags: Judging, settings: project.Project, hidden: tuple[Edit, ...]) -> Iterator[Check]:
+def _checks(flags: Judging, settings: Project, hidden: tuple[Edit, ...]) -> Iterator[Check]:
     examined_from = flags.examined_from or settings.examined_from
     if examined_from:
         count_pattern(examined_from)

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from foliot_tasks.detection.files import Files
-from foliot_tasks.project import Project
+from foliot_workspaces.detection.files import Files
+from foliot_workspaces.project import Project
 
 
 def go(files: Files, _environ: Mapping[str, str]) -> Project | None:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from foliot_tasks.detection.compiled import cargo, go
-from foliot_tasks.detection.files import Files
-from foliot_tasks.detection.node import node
-from foliot_tasks.detection.python import python
-from foliot_tasks.project import Project
-
-__all__ = ["Files", "detect"]
+from foliot_workspaces.detection.compiled import cargo, go
+from foliot_workspaces.detection.files import Files
+from foliot_workspaces.detection.node import node
+from foliot_workspaces.detection.python import python
+from foliot_workspaces.project import Project
+from foliot_workspaces.repository import Repository
 
 # Each kind of project, and the programs that cannot work until its setup has run. A bare `pytest`
 # is not among them: whoever types that has an environment already.
@@ -21,14 +20,19 @@ _KINDS = (
 )
 
 
-def detect(files: Files, environ: Mapping[str, str], commands: Sequence[str] = ()) -> Project:
-    """Return what the files suggest. Given `commands`, only for the tools that those run."""
-    found = [
-        project
+def detect_project(
+    repository: Repository, commit: str, environ: Mapping[str, str], commands: Sequence[str] = ()
+) -> Project:
+    """Return what a commit's files suggest. Given `commands`, only for the tools that those run."""
+    kinds = [
+        kind
         for kind, programs in _KINDS
         if not commands or re.search(rf"(^|[\s;&|(])({programs})(\s|$)", " ".join(commands))
-        if (project := kind(files, environ))
     ]
+    if not kinds:
+        return Project()
+    files = Files.at(repository, commit)
+    found = [project for kind in kinds if (project := kind(files, environ))]
     # A package.json that only holds a formatter is no reason to install anything.
     found = [project for project in found if project.checks or commands] or found
     return Project(

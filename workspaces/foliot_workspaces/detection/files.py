@@ -4,11 +4,12 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from foliot_workspaces import Repository
+from foliot_workspaces.repository import Repository
 
 
 @attrs.frozen
@@ -18,8 +19,8 @@ class Files:
     _read: Callable[[str], bytes]
 
     @classmethod
-    def at(cls, repository: Repository, commit: str, folder: str) -> "Files":
-        parts = [] if folder == "." else folder.split("/")
+    def at(cls, repository: Repository, commit: str) -> "Files":
+        parts = Path(repository.folder).parts
         everything, paths = repository.files(commit), {}
         for depth in range(len(parts) + 1):
             prefix, way_up = "".join(f"{part}/" for part in parts[:depth]), len(parts) - depth

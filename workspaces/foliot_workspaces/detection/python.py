@@ -5,8 +5,8 @@ import shlex
 import shutil
 from collections.abc import Iterable, Mapping
 
-from foliot_tasks.detection.files import Files, table
-from foliot_tasks.project import Project
+from foliot_workspaces.detection.files import Files, table
+from foliot_workspaces.project import Project
 
 _TESTS = r"([^.].*/)?(test_[^/]*|[^/]*_test|tests?)\.py"
 _FOR_TESTS = ("test", "tests", "testing", "dev")

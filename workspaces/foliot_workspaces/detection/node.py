@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from foliot_tasks.detection.files import Files, table
-from foliot_tasks.project import Project
+from foliot_workspaces.detection.files import Files, table
+from foliot_workspaces.project import Project
 
 _LOCKED = (
     ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
