@@ -45,7 +45,9 @@ class Registry(ThreadingHTTPServer):
         buffer, info = io.BytesIO(), f"{name}-1.0.dist-info"
         with zipfile.ZipFile(buffer, "w") as wheel:
             wheel.writestr(f"{name}.py", "def plus(a, b):\n    return a + b\n")
-            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
+            )
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
             wheel.writestr(f"{info}/RECORD", "")
         self._offer(name, f"{name}-1.0-py3-none-any.whl", buffer.getvalue())
@@ -63,7 +65,9 @@ class Registry(ThreadingHTTPServer):
         content = tarball({"package/package.json": json.dumps(package), "package/index.js": code})
         integrity = f"sha512-{base64.b64encode(hashlib.sha512(content).digest()).decode()}"
         path = f"/{name}/-/{name}-1.0.0.tgz"
-        versions = {"1.0.0": {**package, "dist": {"tarball": self.url + path, "integrity": integrity}}}
+        versions = {
+            "1.0.0": {**package, "dist": {"tarball": self.url + path, "integrity": integrity}}
+        }
         listing = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": versions}
         self.pages |= {path: content, f"/{name}": json.dumps(listing).encode()}
 
@@ -80,10 +84,15 @@ class Handler(BaseHTTPRequestHandler):
         else:
             status, content = 401, b""
         self.send_response(status)
-        self.send_header("Content-Type", "text/html" if "/simple/" in self.path else "application/json")
+        self.send_header(
+            "Content-Type", "text/html" if "/simple/" in self.path else "application/json"
+        )
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(content if self.command == "GET" else b"")
+
+    def do_HEAD(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass

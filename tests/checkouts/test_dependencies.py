@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from foliot import Check, Confinement, Kernel, Role, Spec, Worker, blocking
+from foliot_workspaces import Repository
 from support import FIX, QUICK, writes
 
 ADDS = "python3 -c 'import calc; assert calc.add(2, 3) == 5' && echo examined=1"
@@ -13,7 +15,9 @@ NODE_ADDS = "node -e 'process.exit(require(\"./calc\").add(2, 3) - 5)' && echo e
 
 
 def shell(user, command):
-    subprocess.run(command, shell=True, cwd=user.repo, env=user.env, check=True, capture_output=True)
+    subprocess.run(
+        command, shell=True, cwd=user.repo, env=user.env, check=True, capture_output=True
+    )
 
 
 def secrets_in(user, *secrets):
@@ -41,7 +45,10 @@ def test_node_dependency_is_installed_and_locked_with_no_script_run(
         "pnpm": {"onlyBuiltDependencies": ["native", "helper"]},
     }
     needs = "require('native'); require('./made');"
-    files = {"calc.js": f"{needs} exports.add = (a, b) => a - b", "package.json": json.dumps(package)}
+    files = {
+        "calc.js": f"{needs} exports.add = (a, b) => a - b",
+        "package.json": json.dumps(package),
+    }
     user.commit({**files, ".gitignore": "node_modules\nmade.js\n"})
     shell(user, install)
     user.commit({})
@@ -75,9 +82,19 @@ def test_agent_asks_for_setup_and_its_build_backend_never_runs(user, registry, p
         f"if python3 -c 'import helper'; then {writes(USES_HELPER)}; "
         f"else {writes(edits)}; touch ~/.foliot/setup; fi"
     )
-    result = user.run(agent, "--check", f"uv run {ADDS}", "--setup", "uv sync --locked")
-    assert (result["verdict"], result["evidence"][0]["ok"]) == ("review", True), result
-    assert result["reasons"] == ["dependencies changed: pyproject.toml, uv.lock"]
+    kernel = Kernel(user.data, environ=user.env)
+    spec = Spec(
+        id="asks",
+        origin=Repository.find(user.repo).origin(),
+        confinement=Confinement("bubblewrap"),
+        worker=Worker("command", options={"command": agent}),
+        setup="uv sync --locked",
+        checks=(Check("tests", Role.SUITE, f"uv run {ADDS}"),),
+        interactive=True,
+    )
+    progress = blocking(kernel.run(spec))
+    assert progress.verdict.reasons == ("dependencies changed: pyproject.toml, uv.lock",)
+    assert len(progress.rounds) == 2
     assert registry.calls == []
     assert secrets_in(user, registry.token, "not-for-any-registry") == []
 

@@ -16,7 +16,9 @@ def verify(user, *flags, base="HEAD~"):
 
 
 def test_setup_runs_once_and_the_agents_edits_to_it_reach_no_check(calc, registry):
-    setup = f"python3 -c \"{registry.python_call('setup')}\"; mkdir node_modules; pwd >node_modules/at"
+    setup = (
+        f'python3 -c "{registry.python_call("setup")}"; mkdir node_modules; pwd >node_modules/at'
+    )
     # Each tree has it where setup made it, writable, and as yet unwritten.
     check = f'[ "$(cat node_modules/at)" = "$PWD" ] && echo used >node_modules/at && {QUICK}'
     for _ in range(2):
@@ -27,7 +29,7 @@ def test_setup_runs_once_and_the_agents_edits_to_it_reach_no_check(calc, registr
 
 def test_setup_is_reused_by_another_commit_only_if_all_that_it_read_is_alike(calc, registry):
     calc.commit({"needs/list": "one", "docs/old": ""})
-    setup = f"python3 -Ic \"{registry.python_call('setup')}\"; cat needs/* >installed"
+    setup = f'python3 -Ic "{registry.python_call("setup")}"; cat needs/* >installed'
     check = f"cat needs/* | cmp - installed && ! [ -e docs/old -a -e docs/new ] && {QUICK}"
     for files, setups in (
         ({}, 1),
@@ -49,7 +51,9 @@ def test_what_setup_built_is_older_than_any_edit(user):
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
 @pytest.mark.parametrize("how", ["--editable", "--no-editable"])
-def test_checks_import_the_judged_tree_not_the_installed_project(user, python_project, how, sandbox):
+def test_checks_import_the_judged_tree_not_the_installed_project(
+    user, python_project, how, sandbox
+):
     user.commit({**python_project(), ".gitignore": ".venv\nuv.lock\n__pycache__"})
     subprocess.run(["uv", "sync", "-q", "--offline", how], cwd=user.repo, env=user.env, check=True)
     user.env["PATH"] = f"{user.repo}/.venv/bin:{user.env['PATH']}"
@@ -59,7 +63,9 @@ def test_checks_import_the_judged_tree_not_the_installed_project(user, python_pr
     assert {path: path.lstat().st_mtime_ns for path in before} == before
 
 
-@pytest.mark.parametrize(("setup", "sandbox"), [("uv sync --no-editable", "bubblewrap"), ("uv sync", "none")])
+@pytest.mark.parametrize(
+    ("setup", "sandbox"), [("uv sync --no-editable", "bubblewrap"), ("uv sync", "none")]
+)
 def test_what_setup_installs_is_the_judged_tree_too(user, python_project, setup, sandbox):
     user.commit(python_project())
     flags = ("--setup", setup, "--check", f"uv run {ADDS}", "--sandbox", sandbox)
@@ -68,7 +74,9 @@ def test_what_setup_installs_is_the_judged_tree_too(user, python_project, setup,
 
 
 def test_included_files_are_in_every_tree_and_in_no_change(user):
-    user.commit({**CALC, ".gitignore": "*.env\nsecret\n", ".worktreeinclude": "\ufeffa*.env\r\nx/\r\n"})
+    user.commit(
+        {**CALC, ".gitignore": "*.env\nsecret\n", ".worktreeinclude": "\ufeffa*.env\r\nx/\r\n"}
+    )
     write_files(user.repo, {"a é.env": "1", "b.env": "", "x/untracked": "", "x/secret/test": "5"})
     check = f"grep 1 'a é.env' && ! ls b.env && ! ls x/untracked && {QUICK}"
     agent = f"grep 1 'a é.env' && ! ls x/secret && {FIX}; echo 2 >'a é.env'"
@@ -127,7 +135,9 @@ def test_large_files_have_their_content_in_trees_and_pointers_in_commits(calc):
 
 def test_a_project_in_a_subfolder_with_uncommitted_work(user):
     settings = f'setup = "touch ready"\nchecks = ["test -e ready -a -e draft && {QUICK}"]'
-    user.commit({"apps/a b/calc.py": BUGGY, "apps/a b/foliot.toml": settings, "apps/a b/docs/x": ""})
+    user.commit(
+        {"apps/a b/calc.py": BUGGY, "apps/a b/foliot.toml": settings, "apps/a b/docs/x": ""}
+    )
     write_files(user.repo, {"apps/a b/draft": ""})
     cache = writes({"target/CACHEDIR.TAG": "", "target/debug/x": ""})
     result = user.run(f"{FIX}; {cache}", "--uncommitted", cwd=user.repo / "apps/a b/docs")

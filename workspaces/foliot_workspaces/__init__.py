@@ -3,20 +3,24 @@
 from foliot import Host, Workspaces, hookimpl
 from foliot_workspaces.checkout import GitSource, History
 from foliot_workspaces.detection import detect_project
-from foliot_workspaces.project import PROJECT_FILE, Project, load_project
 from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
 from foliot_workspaces.git import GitFailed, git
+from foliot_workspaces.project import PROJECT_FILE, Project, load_project
 from foliot_workspaces.repository import Repository
 from foliot_workspaces.trees import Trees, holders, prune
 
 __all__ = [
-    "GitFailed", "PROJECT_FILE", "Project", "detect_project", "load_project",
+    "PROJECT_FILE",
+    "GitFailed",
     "History",
+    "Project",
     "Repository",
+    "detect_project",
     "folder_origin",
     "folder_overlay",
     "git",
     "holders",
+    "load_project",
     "prune",
 ]
 

@@ -18,9 +18,8 @@ from foliot import (
     write_atomically,
 )
 from foliot.cli import echo
-from foliot_workspaces import PROJECT_FILE, Project, detect_project, load_project
 from foliot_tasks.judging import Judging, spec_of, tip
-from foliot_workspaces import Repository
+from foliot_workspaces import PROJECT_FILE, Project, Repository, detect_project
 
 
 @attrs.frozen

@@ -7,8 +7,14 @@ import attrs
 
 from foliot import BadInput, Check, Edit, Goal, Kernel, Role, Spec, counted
 from foliot_check_command import Scope, count_pattern
-from foliot_workspaces import PROJECT_FILE, Project, detect_project, load_project
-from foliot_workspaces import Repository, folder_overlay
+from foliot_workspaces import (
+    PROJECT_FILE,
+    Project,
+    Repository,
+    detect_project,
+    folder_overlay,
+    load_project,
+)
 
 _GOALS = {"refactor": Goal.PRESERVE, "docs": Goal.PRESERVE}
 
@@ -98,7 +104,9 @@ def tip(repository: Repository, flags: Judging) -> tuple[str, list[str]]:
 def _detected(kernel: Kernel, repository: Repository, commit: str, flags: Judging) -> Project:
     """Stand in for a missing project file, wherever no flag has spoken."""
     named = (*flags.checks, *flags.accept)
-    found = detect_project(repository, commit, kernel.host.environ, (*named, *flags.gates) if named else ())
+    found = detect_project(
+        repository, commit, kernel.host.environ, (*named, *flags.gates) if named else ()
+    )
     return Project(
         setup=found.setup if flags.setup is None else None,
         checks=() if named else found.checks,
