@@ -27,9 +27,12 @@ from foliot import (
     restore,
 )
 from foliot_claude.stream import Session, Stream
+from foliot_dialogue import McpServer, instructions
 
 LINGER_SECONDS = 5
 _INSTRUCTIONS = ".foliot/instructions.md"
+_SERVERS = ".foliot/mcp.json"
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 _ENV = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # they would outlive the result
@@ -46,9 +49,12 @@ _FLAGS = (
 @attrs.frozen
 class Options:
     max_turns: int | None = None
+    max_tokens: int | None = None
+    """The most output for each model call."""
     tools: tuple[str, ...] = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
     instructions: str = ""
     """Added to the system prompt, after the repository's own."""
+    mcp: dict[str, McpServer] = attrs.field(factory=dict)
 
 
 @attrs.frozen
@@ -77,7 +83,10 @@ class ClaudeCode:
         stream = Stream(session, site.emit)
         if is_new:
             await site.remember(dumps(session).decode())
-        async with site.spawn(argv, env={**_ENV, **site.endpoint.env}) as process:
+        env = {**_ENV, **site.endpoint.env}
+        if max_tokens := _options(brief).max_tokens:
+            env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(max_tokens)
+        async with site.spawn(argv, env=env) as process:
             await _talk(process, stream, site, brief.prompt if is_new else brief.follow_up or "")
         if ending := stream.ending():
             await site.remember(dumps(stream.session).decode())
@@ -127,25 +136,17 @@ def _task_flags(brief: Brief, room: Room) -> list[str]:
         flags += ("--max-turns", str(options.max_turns))
     if brief.answer_schema:
         return [*flags, "--tools", "", "--json-schema", dumps(brief.answer_schema).decode()]
-    if instructions := "\n\n".join(filter(None, [*_instructions(room), options.instructions])):
-        room.home.write(_INSTRUCTIONS, instructions.encode(errors="replace"))
+    if text := instructions(room, _INSTRUCTION_FILES, options.instructions):
+        room.home.write(_INSTRUCTIONS, text.encode(errors="replace"))
         flags += ("--append-system-prompt-file", str(room.home_path / _INSTRUCTIONS))
-    tools = ",".join(options.tools)
-    flags += ("--tools", tools)
+    if options.mcp:
+        room.home.write(_SERVERS, dumps({"mcpServers": options.mcp}))
+        flags += ("--mcp-config", str(room.home_path / _SERVERS))
+    flags += ("--tools", ",".join(options.tools))
     if os.geteuid() == 0 and not room.venue.sandbox.relocates:  # it refuses bypass mode to root
-        return [*flags, "--permission-mode", "dontAsk", "--allowedTools", tools]
+        allowed = ",".join([*options.tools, *(f"mcp__{name}" for name in options.mcp)])
+        return [*flags, "--permission-mode", "dontAsk", "--allowedTools", allowed]
     return [*flags, "--permission-mode", "bypassPermissions"]
-
-
-def _instructions(room: Room) -> list[str | None]:
-    """Read the repository's instruction files, which Claude Code drops with its settings."""
-    root = room.files.root
-    folders = dict.fromkeys([root, root / room.venue.spec.folder])
-    names = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-    # One is often a link to another. `read_text` refuses any that leads out of the tree.
-    paths = [os.path.realpath(folder / name) for folder in folders for name in names]
-    texts = [room.files.read_text(os.path.relpath(path, root), 1 << 20) for path in paths]
-    return list(dict.fromkeys(texts))
 
 
 @hookimpl

@@ -1,0 +1,135 @@
+"""A conversation in the app server's protocol."""
+
+from contextlib import suppress
+from typing import Any
+
+from foliot import Activity, Deed, Ending, Reason, Report, Site, Usage
+from foliot_dialogue import JsonRpc, Message, Rejected, Wire, text_of
+
+_CLIENT = {"name": "foliot", "version": "1"}
+# The relay sees the provider's failures first. These are for any that it could not tell apart.
+_OUTAGES = {
+    "unauthorized": Reason.CREDENTIAL,
+    "usageLimitExceeded": Reason.RATE_LIMIT,
+    "rateLimitExceeded": Reason.RATE_LIMIT,
+    "serverOverloaded": Reason.UNAVAILABLE,
+    "internalServerError": Reason.UNAVAILABLE,
+    "modelNotFound": Reason.UNAVAILABLE,
+}
+
+
+class Thread:
+    def __init__(
+        self, wire: Wire, site: Site, settings: Message, effort: str | None, schema: Message | None
+    ) -> None:
+        self._wire, self._site, self._rpc = wire, site, JsonRpc(wire, self._hear)
+        self._settings = settings
+        self._turn_settings = {"effort": effort, "outputSchema": schema and _strict(schema)}
+        self._id = self._model = self._last_words = ""
+        self._turns: list[str] = []
+        self._is_working = False
+        self._ending: Ending | None = None
+        # The thread's running totals: as earlier rounds left them, and since then.
+        self._earlier = Usage()
+        self._totals: list[Usage] = []
+
+    @property
+    def report(self) -> Report:
+        if not self._totals:
+            return Report()
+        usage = self._totals[-1] - self._earlier
+        return Report(usage=usage, models=(self._model,), turns=len(self._totals))
+
+    async def open(self) -> bool:
+        await self._rpc.call("initialize", {"clientInfo": _CLIENT})
+        self._rpc.notify("initialized", {})
+        resumed = None
+        if self._site.memory:
+            with suppress(Rejected):  # it was killed before it had saved anything
+                settings = {**self._settings, "threadId": self._site.memory}
+                resumed = await self._rpc.call("thread/resume", settings)
+        opened = resumed or await self._rpc.call("thread/start", self._settings)
+        self._id, self._model = opened["thread"]["id"], opened["model"]
+        await self._site.remember(self._id)
+        return resumed is not None
+
+    async def turn(self, text: str) -> Ending:
+        self._ending = None
+        await self._rpc.call("turn/start", self._input(text) | self._turn_settings)
+        while self._ending is None:
+            await self._rpc.listen()
+        return self._ending
+
+    def nudge(self, text: str) -> None:
+        if self._is_working:
+            self._rpc.ask("turn/steer", self._input(text) | {"expectedTurnId": self._turns[-1]})
+
+    def _input(self, text: str) -> Message:
+        return {"threadId": self._id, "input": [{"type": "text", "text": text}]}
+
+    def _hear(self, method: str, params: Message) -> None:
+        match method:
+            case "turn/started":
+                self._turns.append(params["turn"]["id"])
+                self._is_working = True
+                for text in self._wire.unread:
+                    self.nudge(text)
+            case "turn/completed":
+                self._is_working = False
+                self._ending = _ending(params["turn"], self._last_words)
+            case "item/started":
+                self._begin(params["item"])
+            case "item/completed":
+                self._finish(params["item"])
+            case "thread/tokenUsage/updated":
+                total = _usage(params["tokenUsage"]["total"])
+                if params["turnId"] not in self._turns:  # a resumed thread repeats its last totals
+                    self._earlier = total
+                elif total not in (self._earlier, *self._totals[-1:]):
+                    self._totals.append(total)
+
+    def _begin(self, item: Message) -> None:
+        match item["type"]:
+            case "userMessage":
+                self._wire.mark_read(text_of(item["content"]))
+            case "commandExecution":
+                self._site.emit(Activity(Deed.CALLED, item["command"], "shell"))
+            case "fileChange":
+                patch = "\n".join(f"{each['path']}\n{each['diff']}" for each in item["changes"])
+                self._site.emit(Activity(Deed.CALLED, patch, "apply_patch"))
+
+    def _finish(self, item: Message) -> None:
+        deed = Deed.RETURNED if item.get("status") == "completed" else Deed.FAILED
+        match item["type"]:
+            case "agentMessage":
+                self._last_words = str(item["text"])
+                self._site.emit(Activity(Deed.SAID, self._last_words))
+            case "commandExecution":
+                self._site.emit(Activity(deed, item["aggregatedOutput"] or "", "shell"))
+            case "fileChange":
+                self._site.emit(Activity(deed, item["status"], "apply_patch"))
+
+
+def _ending(turn: Message, last_words: str) -> Ending:
+    if turn.get("status") == "completed":
+        return Ending(Reason.FINISHED, last_words)
+    error = turn.get("error") or {}
+    reason = _OUTAGES.get(str(error.get("codexErrorInfo")), Reason.GAVE_OUT)
+    return Ending(reason, str(error.get("message") or turn.get("status")))
+
+
+def _usage(total: Message) -> Usage:
+    read, written = total["cachedInputTokens"], total.get("cacheWriteInputTokens", 0)
+    return Usage(total["inputTokens"] - read - written, total["outputTokens"], read, written)
+
+
+def _strict(schema: Any) -> Any:
+    """Close every object and require all its properties, as OpenAI's strict mode demands."""
+    if isinstance(schema, list):
+        return [_strict(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    strict = {key: _strict(value) for key, value in schema.items()}
+    if schema.get("type") == "object":
+        strict |= {"required": list(schema.get("properties", ())), "additionalProperties": False}
+    return strict
