@@ -29,6 +29,8 @@ class Limits:
     budget_usd: float | None = None
     """A spec's own cap is reserved before it starts. Specs without one draw on it call by call."""
     spent_usd: float = 0
+    weekly_window: float | None = None
+    """How much of a subscription's weekly allowance is known to be used already."""
     max_load: float | None = None
     max_weekly_window: float | None = None
 
@@ -40,7 +42,9 @@ class Sweep:
     left: tuple[Spec, ...]
     """Those that were not started or not finished. The same sweep would resume them."""
     spent_usd: float
+    """With the limits' own `spent_usd`. An attempt whose cost is unknown counts as its cap."""
     stopped: str | None
+    """Why any are left."""
 
 
 @attrs.frozen
@@ -61,12 +65,21 @@ def obstacle(limits: Limits, cap: float | None, now: Reading) -> str | None:
     if limits.max_load is not None and now.load > limits.max_load:
         return f"the load average is {now.load:.2f}, above the ceiling of {limits.max_load:g}"
     if limits.budget_usd is not None:
-        left = round(limits.budget_usd - now.spent - now.reserved, 10)
-        if cap is not None and cap > left:
-            return f"the next run may cost {dollars(cap)}, and {dollars(max(left, 0))} remains"
-        if left <= 0:
+        left = max(round(limits.budget_usd - now.spent - now.reserved, 10), 0)
+        if cap is None and not left:
             return f"the budget of {dollars(limits.budget_usd)} is spent"
+        if cap is not None and cap > left:
+            return f"the next run may cost {dollars(cap)}, and {dollars(left)} remains"
     return None
+
+
+def exposure(spec: Spec, earlier: Progress | None) -> float | None:
+    """Return the most that going on from `earlier` may cost, or None if there is no cap."""
+    if spec.worker is None:
+        return 0
+    if spec.budget_usd is None:
+        return None
+    return max(round(spec.budget_usd - (earlier.spend.priced_usd if earlier else 0), 10), 0)
 
 
 @attrs.define
@@ -76,7 +89,10 @@ class Scheduler:
     _on_start: Callable[[Attempt], Awaitable[str | None]] | None
     _on_end: Callable[[Progress], Awaitable[None]] | None
     _purse: Purse = attrs.field(init=False)
-    _running: dict["asyncio.Task[Progress]", Attempt] = attrs.field(init=False, factory=dict)
+    _running: dict["asyncio.Task[Progress]", tuple[Attempt, float]] = attrs.field(
+        init=False, factory=dict
+    )
+    """Each with the dollars that were reserved for it."""
     _results: dict[str, Progress] = attrs.field(init=False, factory=dict)
     _weekly_window: float | None = attrs.field(init=False, default=None)
 
@@ -85,13 +101,14 @@ class Scheduler:
         if len(ids) < len(specs):
             raise BadInput("two attempts of one sweep have the same id. Give each its own.")
         self._purse = Purse(self._limits.budget_usd, self._limits.spent_usd)
-        known = progress_of(self._kernel.log, ids) if resume else {}
-        self._results = {name: each for name, each in known.items() if each.is_complete}
+        self._weekly_window = self._limits.weekly_window
+        known = progress_of(self._kernel.log, ids)
+        if resume:
+            self._results = {name: each for name, each in known.items() if each.is_complete}
         waiting = deque(spec for spec in specs if spec.id not in self._results)
-        stopped = None
         try:
             while True:
-                stopped = await self._start_some(waiting, known) if waiting else stopped
+                stopped = await self._start_some(waiting, known, resume=resume)
                 if not self._running:
                     break
                 await self._collect()
@@ -104,37 +121,65 @@ class Scheduler:
             tuple(self._results[spec.id] for spec in specs if spec.id in self._results),
             left,
             round(self._purse.spent, 10),
-            (stopped or "the budget ran out") if left else None,
+            (stopped or self._why_unfinished()) if left else None,
         )
 
-    async def _start_some(self, waiting: deque[Spec], known: dict[str, Progress]) -> str | None:
+    async def _start_some(
+        self, waiting: deque[Spec], known: dict[str, Progress], *, resume: bool
+    ) -> str | None:
         """Fill the free jobs, and return what prevents that. It is asked again as attempts end."""
         while waiting and len(self._running) < self._limits.jobs:
             spec = waiting[0]
-            if reason := obstacle(self._limits, spec.budget_usd, self._reading()):
+            earlier = known.get(spec.id)
+            goes_on = resume and earlier is not None and not _is_void(earlier)
+            cap = exposure(spec, earlier if goes_on else None)
+            if reason := obstacle(self._limits, cap, self._reading()):
                 return reason
             attempt = self._kernel.attempt(spec, self._purse)
             if self._on_start and (reason := await self._on_start(attempt)):
                 return reason
             waiting.popleft()
-            earlier = known.get(spec.id)
-            was_void = earlier and earlier.verdict and earlier.verdict.outcome is Outcome.ERROR
-            work = attempt.resume(known=earlier) if earlier and not was_void else attempt.run()
-            self._running[asyncio.create_task(work)] = attempt
+            work = attempt.resume(known=earlier) if goes_on else self._afresh(attempt, earlier)
+            self._running[asyncio.create_task(work)] = attempt, cap or 0
         return None
 
+    async def _afresh(self, attempt: Attempt, earlier: Progress | None) -> Progress:
+        if earlier and earlier.spec.worker and not earlier.is_complete:
+            await self._kernel.attempt(earlier.spec).abandon()  # it may still hold a workspace
+        return await attempt.run()
+
     def _reading(self) -> Reading:
-        reserved = sum(attempt.unspent_usd for attempt in self._running.values())
+        reserved = 0.0
+        for attempt, cap in self._running.values():
+            reserved += min(cap, attempt.unspent_usd)
+            if attempt.has_started:
+                self._note_window(attempt.progress)
         return Reading(self._purse.spent, reserved, os.getloadavg()[0], self._weekly_window)
+
+    def _note_window(self, progress: Progress) -> None:
+        # Attempts end in any order, so the latest reading need not be the newest.
+        if (window := progress.spend.weekly_window) is not None:
+            self._weekly_window = max(window, self._weekly_window or 0)
+
+    def _why_unfinished(self) -> str:
+        if self._purse.is_empty:
+            return f"the budget of {dollars(self._limits.budget_usd)} is spent"
+        return "an attempt stopped before its verdict"
 
     async def _collect(self) -> None:
         done, _ = await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
-        for task in done:
-            del self._running[task]
+        # One that raised goes last, so that those which ended beside it are still handed over.
+        for task in sorted(done, key=lambda task: task.exception() is not None):
+            attempt, _ = self._running.pop(task)
             progress = task.result()
-            if progress.spend.weekly_window is not None:
-                self._weekly_window = progress.spend.weekly_window
+            self._note_window(progress)
+            if progress.cost_usd is None:
+                self._purse.spent += attempt.unspent_usd
             if progress.verdict:
                 self._results[progress.spec.id] = progress
                 if self._on_end:
                     await self._on_end(progress)
+
+
+def _is_void(progress: Progress) -> bool:
+    return progress.verdict is not None and progress.verdict.outcome is Outcome.ERROR
