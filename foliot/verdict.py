@@ -82,16 +82,33 @@ def _judge(case: Case) -> tuple[Outcome, list[str]]:
     if not (case.change and case.change.edits):
         return Outcome.FAIL, ["the change is empty"]
     if faults := [fault for finding in _voting(case) for fault in faults_of(finding, case)]:
-        return Outcome.FAIL, faults
+        return Outcome.FAIL, [*faults, *_silencers(case)]
     proofs = [proof for finding in _voting(case) for proof in _proofs(finding, case.spec.goal)]
-    if case.spec.goal is Goal.GRADE:
-        return (Outcome.PASS, proofs) if proofs else (Outcome.FAIL, ["no check gave a count"])
     doubts = [doubt for finding in _voting(case) for doubt in _doubts(finding, case)]
+    if case.spec.goal is Goal.GRADE:
+        # Nobody reviews a grade, so what would need a person's eye fails it.
+        if doubts or not proofs:
+            return Outcome.FAIL, doubts or ["no check gave a count"]
+        return Outcome.PASS, proofs
     if case.change.dependencies:
         doubts.append(f"dependencies changed: {listing(case.change.dependencies)}")
     if not proofs:
         doubts.append(_lack_of_proof(case))
-    return (Outcome.REVIEW, doubts) if doubts else (Outcome.PASS, proofs)
+    if doubts:
+        return Outcome.REVIEW, doubts
+    if retired := [test for finding in _voting(case) for test in _tests(finding).retired]:
+        proofs.append(f"renamed, removed or disabled, but still true: {listing(retired)}")
+    return Outcome.PASS, proofs
+
+
+def _silencers(case: Case) -> Iterator[str]:
+    for finding in _voting(case):
+        if finding.now.edited and (_tests(finding).skipped or _tests(finding).gone):
+            yield _edits(finding)
+
+
+def _edits(finding: Finding) -> str:
+    return f"tests or runner settings were changed ({listing(finding.now.edited)})"
 
 
 def _voting(case: Case) -> list[Finding]:
@@ -130,6 +147,8 @@ def faults_of(finding: Finding, case: Case) -> list[str]:
     red = f"{_label(check)} {'timed out' if now.timed_out else 'is red'}"
     if tests.still_red:
         red += f" ({listing(tests.still_red)})"
+    if tests.flaky or now.summary:
+        red += f" ({f'flaky: {listing(tests.flaky)}' if tests.flaky else now.summary})"
     if not now.ok:
         if _was_green(finding):
             return [f"{red}; it was green at base"]
@@ -146,7 +165,6 @@ def _anything_turned(case: Case) -> bool:
     return any(
         _tests(finding).fixed
         or _tests(finding).new_proving
-        or _tests(finding).rewritten
         or (finding.now.ok and not _was_green(finding) and finding.check.role is not Role.GATE)
         for finding in _voting(case)
     )
@@ -182,11 +200,13 @@ def _doubts(finding: Finding, case: Case) -> Iterator[str]:
     yield from now.doubts
     if check.role is Role.EXAMINER and not (now.ok and now.examined):
         yield f"the examiner still disagrees: {listing(tests.still_red) or _label(check)}"
-    if tests.rewritten or not now.independent:
-        yield (
-            f"tests or runner settings were changed ({listing(now.edited)}), and the base's "
-            f"versions do not hold: {listing(tests.rewritten) or _label(check)}"
-        )
+    if check.role is Role.ACCEPTANCE and now.ok and now.examined is None:
+        yield _no_count(check)
+    if now.edited and (tests.rewritten or not now.independent):
+        unproven = listing(tests.rewritten) or _label(check)
+        yield f"{_edits(finding)}, and the base's versions do not hold: {unproven}"
+    elif not now.independent:
+        yield f"{_label(check)} is green, but no test that was red at base is"
     is_accepted = any(
         other.check.role in _PROOF_ROLES and other.now.ok and other.now.examined
         for other in case.findings
@@ -208,8 +228,12 @@ def _lack_of_proof(case: Case) -> str:
     if not telling:
         return "there is no proof: no tests were run"
     if uncounted := [each.check for each in telling if each.now.ok and not each.now.examined]:
-        return f"there is no count: {_label(uncounted[0])} did not show that it examined anything"
+        return _no_count(uncounted[0])
     return "there is no proof: nothing that the worker left alone went from red to green"
+
+
+def _no_count(check: Check) -> str:
+    return f"there is no count: {_label(check)} did not show that it examined anything"
 
 
 def baseline_fault(checks: Sequence[Check], baseline: Sequence[Evidence | None]) -> Fault | None:

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import attrs
 
 from foliot import Comparison
-from foliot_check_tests.results import Result, Results, Status
+from foliot_check_tests.results import FAILING, Kind, Result, Results, Status, enclosing
 
-GREEN, RED = Status.GREEN, Status.RED
+GREEN, RED, FLAKY = Status.GREEN, Status.RED, Status.FLAKY
+_PASSING = (GREEN, Status.STALE_MARK)
+_SILENT = (Status.SKIPPED, Status.KNOWN_RED)
 
 
 @attrs.frozen
@@ -17,73 +19,84 @@ class Runs:
     with_base_tests: Results
     """The changed source, with the base's tests and runner settings."""
     whole: Results
-    on_base: Results | None
+    on_base: Results | None = None
     """The base's source, with the worker's tests. None if the worker wrote none."""
-    edited: frozenset[str]
+    edited: frozenset[str] = frozenset()
+    """The files and folders whose tests the change did not leave alone."""
 
 
 def compare(runs: Runs) -> Comparison:
     groups: defaultdict[str, list[str]] = defaultdict(list)
     existing = _existing(runs)
-    for test, (was, file) in existing.items():
-        own, now = runs.with_base_tests.status(test), runs.whole.status(test)
-        if group := _sort_existing(was, own, now, is_edited=file in runs.edited):
+    for test, was in existing.items():
+        for group in _sort_existing(was, runs):
             groups[group].append(test)
     for test, result in runs.whole.tests.items():
-        if test not in existing and (group := _sort_new(result, runs)):
-            groups[group].append(test)
+        if test not in existing and (new_group := _sort_new(result, runs)):
+            groups[new_group].append(test)
     return Comparison(**{group: tuple(tests) for group, tests in groups.items()})
 
 
-def _existing(runs: Runs) -> dict[str, tuple[Status, str]]:
-    """Return the base's tests, each with its status there and its file.
-
-    Tests in a file that did not load at base were red, although base could not name them.
-    """
-    tests = {test: (result.status, result.file) for test, result in runs.base.tests.items()}
-    unloaded = {each.file: each.id for each in runs.base.tests.values() if each.is_load_error}
-    for test, result in runs.with_base_tests.tests.items() if unloaded else ():
-        if test not in runs.base.tests:
-            for place in _enclosing(result.file):
-                if place in unloaded:
-                    tests.pop(unloaded[place], None)
-                    tests[test] = (RED, result.file)
+def _existing(runs: Runs) -> dict[str, Result]:
+    """Return the base's tests. Those behind a stand-in have its status, though base had no name."""
+    tests, own = dict(runs.base.tests), runs.with_base_tests.tests
+    stand_ins = [each for each in tests.values() if each.kind is Kind.STAND_IN]
+    hidden = {each.file: each.status for each in stand_ins if each.status in (RED, FLAKY)}
+    reached: set[str] = set()
+    for test, result in own.items() if hidden else ():
+        places = [place for place in enclosing(result.file) if place in hidden]
+        if places and result.status not in _SILENT:
+            reached.update(places)
+            tests.setdefault(test, attrs.evolve(result, status=hidden[places[0]]))
+    for each in stand_ins:
+        if each.file in reached and each.id not in own and each.id not in runs.whole.tests:
+            del tests[each.id]
     return tests
 
 
-def _enclosing(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
-    yield "."
-
-
-def _sort_existing(
-    was: Status, own: Status | None, now: Status | None, *, is_edited: bool
-) -> str | None:
+def _sort_existing(test: Result, runs: Runs) -> Iterator[str]:
     """`own` is the status of the base's version on the change, and `now` that of the worker's."""
-    if Status.FLAKY in (was, own, now):
-        return "flaky"
-    if was is Status.SKIPPED:
-        return "new_red" if now is RED else None
-    if now is GREEN:
-        if own is not GREEN:
-            return "rewritten"
-        return "fixed" if was is RED else None
-    if now is RED:
-        if was is RED and own is not GREEN:
-            return "still_red"
-        return "new_red" if is_edited and own is GREEN else "broken"
-    if is_edited:
-        return "retired" if own is GREEN else "rewritten"
-    if was is RED and own is RED:
-        return "rewritten"  # silenced by the worker's settings
-    return "skipped" if now is Status.SKIPPED else "gone"
+    was, own, now = test.status, runs.with_base_tests.status(test.id), runs.whole.status(test.id)
+    is_edited, holds = test.file in runs.edited, own in _PASSING
+    if FLAKY in (was, own, now):
+        yield "flaky"
+        if was is RED:
+            yield "still_red"
+        if now is not None or test.kind is Kind.STAND_IN:
+            return
+    if was in FAILING and now in FAILING and not (holds and was is RED):
+        yield "still_red"
+    elif now in FAILING:
+        yield "new_red" if is_edited and (holds or was in _SILENT) else "broken"
+    elif was in _SILENT and not holds:
+        yield from ["new_proving"] if now is GREEN and _fails_on_base(test.id, runs) else []
+    elif now is GREEN:
+        if not holds:
+            yield "rewritten"
+            yield from ["new_proving"] if _fails_on_base(test.id, runs) else []
+        elif was in (RED, Status.KNOWN_RED):
+            yield "fixed"
+        elif runs.on_base and runs.on_base.status(test.id) is RED and is_edited:
+            yield "new_proving"
+    elif own in _SILENT and own is not was:
+        yield "skipped"  # the source did that
+    elif holds and is_edited:
+        yield from ["fixed", "retired"] if was is RED else ["retired"]
+    elif is_edited or (was in FAILING and own in FAILING):
+        yield "rewritten"
+    else:
+        yield "skipped" if now in _SILENT else "gone"
 
 
 def _sort_new(result: Result, runs: Runs) -> str | None:
+    is_from_source = result.id in runs.with_base_tests.tests
+    if result.status in FAILING:
+        return "broken" if is_from_source and result.kind is Kind.STAND_IN else "new_red"
     if result.status is not GREEN:
-        return {RED: "new_red", Status.FLAKY: "flaky"}.get(result.status)
-    is_from_source = runs.on_base is None or result.id in runs.with_base_tests.tests
-    was_green = runs.on_base is not None and runs.on_base.status(result.id) is GREEN
-    return "new_idle" if is_from_source or was_green else "new_proving"
+        return "flaky" if result.status is FLAKY else None
+    return "new_proving" if _fails_on_base(result.id, runs) and not is_from_source else "new_idle"
+
+
+def _fails_on_base(test: str, runs: Runs) -> bool:
+    """One that is absent there did not load or compile."""
+    return runs.on_base is not None and runs.on_base.status(test) in (RED, None)

@@ -1,7 +1,8 @@
 """The outcome of each test in one run."""
 
 import enum
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -11,26 +12,67 @@ class Status(enum.StrEnum):
 
     GREEN = "green"
     SKIPPED = "skipped"
+    KNOWN_RED = "known red"
+    """Marked as expected to fail, and it did."""
+    STALE_MARK = "stale mark"
+    """Marked as expected to fail. It passed, which its runner counts as a failure."""
     FLAKY = "flaky"
     RED = "red"
 
 
+FAILING = (Status.RED, Status.STALE_MARK)
 _RANK = {status: rank for rank, status in enumerate(Status)}
+
+
+class Kind(enum.StrEnum):
+    TEST = "test"
+    INLINE = "inline"
+    """A test that lies in a source file."""
+    STAND_IN = "stand-in"
+    """It stands for the tests in a file or folder that the runner could not load or reach."""
 
 
 @attrs.frozen
 class Result:
     id: str
     file: str
-    """From the tree's root."""
+    """From the tree's root. Where a runner names no file, the folder that holds the test."""
     status: Status
-    is_load_error: bool = False
-    """It stands for all the tests in a file or folder that could not be loaded."""
+    kind: Kind = Kind.TEST
+
+
+def stand_in(file: str, cause: str, status: Status = Status.RED) -> Result:
+    return Result(cause if file == "." else f"{file} ({cause})", file, status, Kind.STAND_IN)
+
+
+def numbered(results: Iterable[Result]) -> Iterator[Result]:
+    """Tell apart the tests that share a name, so that none can hide behind another."""
+    seen: Counter[str] = Counter()
+    for result in results:
+        seen[result.id] += 1
+        is_repeat = seen[result.id] > 1 and result.kind is not Kind.STAND_IN
+        yield attrs.evolve(result, id=f"{result.id} #{seen[result.id]}") if is_repeat else result
+
+
+def enclosing(path: str) -> Iterator[str]:
+    """Yield a path, and each folder above it."""
+    while path not in ("", "."):
+        yield path
+        path = path.rpartition("/")[0]
+    yield "."
 
 
 @attrs.frozen
 class Results:
     tests: dict[str, Result] = attrs.field(factory=dict)
+    runners: frozenset[str] = frozenset()
+    """Those that started, even if they found no test."""
+    alterations: frozenset[str] = frozenset()
+    """The parts of a runner that were replaced or hooked while it ran."""
+    harness: frozenset[str] = frozenset()
+    """Files that the command, or a runner's settings, name as scripts or set-up."""
+    modules: frozenset[str] = frozenset()
+    """What Python imported from outside the tree."""
 
     @classmethod
     def of(cls, results: Iterable[Result]) -> "Results":
@@ -41,24 +83,22 @@ class Results:
                 tests[result.id] = result
         return cls(tests)
 
-    @property
-    def files(self) -> frozenset[str]:
-        return frozenset(result.file for result in self.tests.values())
+    @classmethod
+    def merged(cls, parts: Iterable["Results"]) -> "Results":
+        parts = list(parts)
+        return cls(
+            cls.of(result for part in parts for result in part.tests.values()).tests,
+            frozenset().union(*(part.runners for part in parts)),
+            frozenset().union(*(part.alterations for part in parts)),
+            frozenset().union(*(part.harness for part in parts)),
+            frozenset().union(*(part.modules for part in parts)),
+        )
 
     def status(self, test: str) -> Status | None:
         return result.status if (result := self.tests.get(test)) else None
 
-    def having(self, status: Status) -> list[str]:
-        return [test for test, result in self.tests.items() if result.status is status]
+    def having(self, *statuses: Status) -> list[str]:
+        return [test for test, result in self.tests.items() if result.status in statuses]
 
-    def differs_from(self, base: "Results") -> bool:
-        """Whether a test turned red or green, or a new one is red."""
-        return {*self.having(Status.RED)} != {*base.having(Status.RED)}
-
-    def confirmed_by(self, again: "Results") -> "Results":
-        def settled(result: Result) -> Result:
-            outcomes = {self.status(result.id), again.status(result.id)}
-            is_flaky = outcomes == {Status.GREEN, Status.RED}
-            return attrs.evolve(result, status=Status.FLAKY) if is_flaky else result
-
-        return Results({test: settled(result) for test, result in self.tests.items()})
+    def files(self, kind: Kind) -> set[str]:
+        return {result.file for result in self.tests.values() if result.kind is kind}

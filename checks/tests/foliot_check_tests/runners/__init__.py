@@ -1,21 +1,13 @@
-"""Test runners. Every one is armed for every run, so it is found however the command wraps it."""
+"""Test runners. All are armed for every run, so each is found however the command wraps it."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from foliot_check_tests.runners.cargo import CARGO
+from foliot_check_tests.runners.go import GO
+from foliot_check_tests.runners.junit import JUNIT
+from foliot_check_tests.runners.node import NODE
+from foliot_check_tests.runners.python import PYTHON
+from foliot_check_tests.runners.tap import TAP
 
-from foliot import Edit, Ran, Room, Trial
-from foliot_check_tests.results import Result
-from foliot_check_tests.runners.pytest import Pytest
-
-
-class Runner(Protocol):
-    def arm(self, room: Room, command: str, env: dict[str, str]) -> tuple[str, dict[str, str]]:
-        """Return the command and variables with which this runner, if it runs, leaves a report."""
-
-    def read(self, room: Room, ran: Ran) -> Iterable[Result]: ...
-
-    def loads(self, edit: Edit, trial: Trial) -> bool:
-        """Whether the runner or its interpreter would pick up this edit by itself."""
-
-
-RUNNERS: tuple[Runner, ...] = (Pytest(),)
+PROBED = (PYTHON, NODE, GO, CARGO)
+FORMATS = (JUNIT, TAP)
+"""Any code can write these, so one is read only if nothing before it named a test."""
+RUNNERS = PROBED + FORMATS

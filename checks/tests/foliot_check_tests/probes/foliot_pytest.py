@@ -1,0 +1,99 @@
+"""A pytest plugin that reports each result as it happens. PYTEST_DONT_REWRITE"""
+
+# mypy: ignore-errors
+
+import os
+import sys
+
+from foliot_report import Guard, Report, is_nested, keeps_going
+
+GUARDED = ("pytest", "_pytest", "pluggy")
+
+
+def attach(config):
+    # PYTEST_PLUGINS would be inherited by children that cannot import this.
+    if hasattr(config, "default_plugins"):
+        config.default_plugins += (__name__,)
+
+
+def pytest_load_initial_conftests(early_config):
+    if not is_nested():
+        early_config.pluginmanager.register(Reporter(early_config), "foliot-reporter")
+    elif "PYTEST_XDIST_WORKER" in os.environ and "PYTEST_CURRENT_TEST" not in os.environ:
+        early_config.pluginmanager.register(Watch(early_config), "foliot-watch")
+
+
+class Watch:
+    """Notices what the code under test does to pytest. Under xdist, each worker has one."""
+
+    def __init__(self, config):
+        self.config, self.report, self.guard = config, Report(), None
+
+    def pytest_sessionstart(self):
+        self.guard = self.guard or Guard(*GUARDED)
+
+    def pytest_collection_finish(self):
+        for guard in (self.guard, getattr(sys.modules.get("foliot_unittest"), "guard", None)):
+            if guard:
+                guard.check(self.report)
+        for name, hook in vars(self.config.hook).items():
+            for each in getattr(hook, "get_hookimpls", list)():
+                file = getattr(getattr(each.function, "__code__", None), "co_filename", "")
+                if file and not self.report.is_foreign(file):
+                    self.report.write("altered", f"{name} in {file}")
+
+    def pytest_sessionfinish(self, session):
+        self.pytest_collection_finish()
+
+
+class Reporter(Watch):
+    def __init__(self, config):
+        super().__init__(config)
+        self.guard = Guard(*GUARDED)
+        self.root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self.is_cut_short = False
+        self.report.begin("pytest")
+        config.add_cleanup(self.report.close)
+
+    def pytest_configure(self, config):
+        # One broken file or one red test must not hide the others.
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+
+    def locate(self, nodeid):
+        path, _, name = nodeid.partition("::")
+        return os.path.join(self.root, path), name
+
+    def pytest_collectreport(self, report):
+        if not report.passed:
+            path, name = self.locate(report.nodeid)
+            status = "red" if report.failed else "skipped"
+            self.report.write("stand-in", path, f"{name} did not load".strip(), status)
+
+    def pytest_runtest_logreport(self, report):
+        if status := status_of(report):
+            path, name = self.locate(report.nodeid)
+            is_inline = path.endswith(".py") and str(report.location[2]).startswith("[doctest]")
+            self.report.write("test", path, name, status, "inline" if is_inline else "test")
+
+    def pytest_keyboard_interrupt(self):
+        self.is_cut_short = True  # pytest.exit() comes here too
+
+    def pytest_sessionfinish(self, session):
+        super().pytest_sessionfinish(session)
+        is_cut_short = self.is_cut_short or session.shouldstop or session.shouldfail
+        if session.exitstatus in (0, 1, 5) and not is_cut_short:
+            self.report.write("end")
+        if session.testsfailed and keeps_going():
+            session.exitstatus = 0
+
+
+def status_of(report):
+    if report.failed:
+        said = report.longrepr if isinstance(report.longrepr, str) else ""
+        return "stale mark" if said.startswith("[XPASS(strict)]") else "red"
+    if hasattr(report, "context"):  # a subtest, which counts only if it fails
+        return None
+    if report.skipped:
+        return "known red" if hasattr(report, "wasxfail") else "skipped"
+    return "green" if report.passed and report.when == "call" else None

@@ -1,0 +1,5 @@
+case :$PYTHONPATH: in
+*:"$probes":*) ;;
+*) export PYTHONPATH="$probes${PYTHONPATH:+:$PYTHONPATH}" ;;
+esac
+exec "$real" "$@"

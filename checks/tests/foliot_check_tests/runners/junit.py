@@ -1,0 +1,60 @@
+"""Any runner that writes JUnit XML into the tree."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from xml.etree import ElementTree
+
+from foliot_check_tests.results import Result, Results, Status, numbered
+from foliot_check_tests.runners.contract import MAX_REPORT_BYTES, Runner, Scene
+
+_DEPENDENCIES = frozenset([".git", "node_modules", ".venv", "venv"])
+
+
+def _read(scene: Scene) -> Results:
+    paths = sorted(_written(scene))
+    return Results.of(numbered(result for path in paths for result in _results(scene, path)))
+
+
+def _written(scene: Scene) -> Iterator[str]:
+    """Yield the XML files that this run wrote. One that was there before says nothing."""
+    root, pending = scene.room.files.root, [""]
+    while pending:
+        prefix = pending.pop()
+        with suppress(OSError), os.scandir(root / prefix) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending += [] if entry.name in _DEPENDENCIES else [f"{prefix}{entry.name}/"]
+                elif (
+                    entry.name.endswith(".xml")
+                    and entry.stat(follow_symlinks=False).st_mtime_ns >= scene.began_ns
+                ):
+                    yield prefix + entry.name
+
+
+def _results(scene: Scene, path: str) -> Iterator[Result]:
+    try:
+        report = ElementTree.fromstring(scene.room.files.read(path, MAX_REPORT_BYTES))
+    except (OSError, ElementTree.ParseError, ValueError, LookupError):
+        return
+    if report.tag not in ("testsuites", "testsuite"):
+        return
+    # Each package of a monorepo has its own report, and their tests may share names.
+    folder = posixpath.dirname(path)
+    for suite in report.iter():
+        for case in suite.findall("testcase"):
+            outcomes = {child.tag for child in case}
+            status = Status.SKIPPED if "skipped" in outcomes else Status.GREEN
+            status = Status.RED if outcomes & {"failure", "error"} else status
+            names = (folder, case.get("classname") or suite.get("name"), case.get("name"))
+            yield Result("::".join(filter(None, names)), ".", status)
+
+
+JUNIT = Runner(
+    read=_read,
+    settings=re.compile(r"(^|/)(phpunit\.xml[^/]*|\.rspec|junit-platform\.properties)\Z"),
+    sources=re.compile(""),
+    tells=re.compile(r"<testcase\b"),
+)

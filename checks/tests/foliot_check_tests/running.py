@@ -1,0 +1,96 @@
+"""One run of a command, with every runner armed to leave a report."""
+
+import functools
+import os
+import re
+import secrets
+import shlex
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import attrs
+
+from foliot import Mode, Ran, Room, in_thread
+from foliot_check_tests.results import Results
+from foliot_check_tests.runners import FORMATS, PROBED
+from foliot_check_tests.runners.contract import PROBES, REPORTS, Scene
+from foliot_check_tests.scripts import scripts_of
+
+# It would hide the exit status and most of the results, and foliot bounds the output anyway.
+_PAGER = re.compile(r"(?<!\|)\|&?\s*(?:tail|head)(?:\s+[-+\w=]+)*\s*\Z")
+
+
+async def run_tests(
+    room: Room,
+    command: str,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    *,
+    keep_going: bool = False,
+) -> tuple[Ran, Results]:
+    """Run a shell command in a room that no test has run in, and read each test's result.
+
+    With `keep_going`, a runner with red tests exits 0, so that `a && b` reaches `b`.
+    """
+    key = secrets.token_hex(16)
+    scripts = await in_thread(scripts_of, command, room.venue.spec.folder, room.files.read_text)
+    armed = await in_thread(_arm, room, dict(env or {}), key, keep_going)
+    began_ns = await in_thread(_next_tick, room.home.root / PROBES / "key")
+    ran = await room.run(_PAGER.sub("", command), timeout=timeout, env=armed)
+    results = await in_thread(_read, Scene(room, ran, key, began_ns))
+    return ran, attrs.evolve(results, harness=results.harness | scripts)
+
+
+def _arm(room: Room, env: dict[str, str], key: str, keep_going: bool) -> dict[str, str]:
+    probes, usual = room.home_path / PROBES, room.env | env
+    room.home.write(f"{PROBES}/key", key.encode())
+    room.home.write(f"{REPORTS}/.keep", b"")
+    if keep_going:
+        room.home.write(f"{PROBES}/keep-going", b"")
+    for name, content in _probes().items():
+        if not name.endswith(".sh"):
+            room.home.write(f"{PROBES}/{name}", content)
+    for runner in PROBED:
+        env |= runner.arm(room, usual)
+        for program, script in runner.shims.items():
+            if real := _find(room, program, usual["PATH"]):
+                start = f"#!/bin/sh\nreal={shlex.quote(real)} probes={shlex.quote(str(probes))}\n"
+                shim = os.fsencode(start) + _probes()["shim.sh"] + _probes()[script]
+                room.home.write(f"{PROBES}/bin/{program}", shim, Mode.EXECUTABLE)
+    return env | {"PATH": f"{probes}/bin:{usual['PATH']}"}
+
+
+@functools.cache
+def _probes() -> dict[str, bytes]:
+    folder = Path(__file__).with_name("probes")
+    return {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
+
+
+def _find(room: Room, program: str, search_path: str) -> str | None:
+    """Return where commands in the room find a program."""
+    for folder in map(Path, search_path.split(":")):
+        if folder.is_relative_to(room.path):
+            if os.path.lexists(room.files.root / folder.relative_to(room.path) / program):
+                return str(folder / program)
+        elif folder.is_absolute() and shutil.which(folder / program):
+            return str(folder / program)
+    return None
+
+
+def _next_tick(marker: Path) -> int:
+    """Return a time that no file written so far can have."""
+    written = marker.stat().st_mtime_ns
+    while (now := marker.stat().st_mtime_ns) == written:
+        time.sleep(0.001)
+        marker.touch()
+    return now
+
+
+def _read(scene: Scene) -> Results:
+    results = Results.merged(runner.read(scene) for runner in PROBED)
+    for runner in FORMATS:
+        if not results.tests:
+            results = attrs.evolve(results, tests=runner.read(scene).tests)
+    return results

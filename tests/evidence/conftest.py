@@ -1,0 +1,27 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from evidence.court import Court
+
+from foliot import verify
+from support import BIN, NPM_BIN, ROOT
+
+
+@pytest.fixture(scope="session")
+def court(tmp_path_factory):
+    """One home for all, so that cases with the same base share its baseline."""
+    tools = [Path(shutil.which(name) or "/usr/bin/-").parent for name in ("node", "cargo", "go")]
+    path = [BIN, NPM_BIN, ROOT / ".tools/bin", *tools, "/usr/local/bin", "/usr/bin", "/bin"]
+    environ = {"PATH": os.pathsep.join(map(str, path)), "HOME": str(Path.home())}
+    court = Court(tmp_path_factory.mktemp("court"), environ)
+    yield court
+    verify(court.kernel.log)
+
+
+@pytest.fixture
+def judge(court, monkeypatch):
+    # The number of runs must not depend on the machine's speed.
+    monkeypatch.setattr("foliot_check_tests.series.SPARE_SECONDS", 0)
+    return court.judge
