@@ -33,6 +33,8 @@ class Judging:
     setup: str | None = None
     scope: tuple[str, ...] = ()
     check_timeout: float = 1800
+    mutation: bool = False
+    mutation_seconds: float | None = None
     uncommitted: bool = False
     sandbox: str | None = None
 
@@ -133,6 +135,14 @@ def _checks(flags: Judging, settings: Project, hidden: tuple[Edit, ...]) -> Iter
             if not command.strip():
                 raise BadInput(f"a {role} check is empty. Give it a command, or leave it out.")
             yield Check(checker, role, command, overlay, examined_from, flags.check_timeout)
+    if flags.mutation or flags.mutation_seconds:
+        if not (commands := suites or (() if hidden else accept)):
+            raise BadInput("--mutation has no tests to score. Name them with --check.")
+        options = {"seconds": flags.mutation_seconds} if flags.mutation_seconds else {}
+        command = " && ".join(f"({each})" for each in commands) if commands[1:] else commands[0]
+        yield Check(
+            "mutation", Role.ADVISORY, command, timeout=flags.check_timeout, options=options
+        )
 
 
 def _hidden_files(

@@ -62,7 +62,7 @@ def _details(finding: Finding) -> Iterator[str]:
     lists["edited tests and settings"] = now.edited
     lists["survivors"] = now.details.get("survivors", ())
     if now.summary or any(lists.values()):
-        yield from ("", f"### {_code(finding.check.name)}", "")
+        yield from ("", f"### {finding.check.role} {_code(finding.check.name)}", "")
     if now.summary:
         yield from (_prose(now.summary), "")
     for title, names in lists.items():

@@ -34,4 +34,8 @@ judging_options: Callable[[Any], Any] = together(
     click.option("--hidden", type=_FOLDER, help="Files laid over the acceptance checks' tree."),
     click.option("--examined-from", metavar="REGEX", help="Its group is a command's test count."),
     repeated("--scope", "scope", "GLOB", "Paths that may change, as in .gitignore."),
+    click.option("--mutation", is_flag=True, help="Score the tests on faults in changed lines."),
+    click.option(
+        "--mutation-seconds", type=Positive(), metavar="SECONDS", help="Its time limit (120)."
+    ),
 )
