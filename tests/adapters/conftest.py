@@ -53,10 +53,10 @@ class Rig:
 
         async def run():
             attempt = self.kernel.attempt(await self.spec(**fields))
+            if beside is None:
+                return await attempt.run()
             async with asyncio.TaskGroup() as group:
-                running = group.create_task(attempt.run())
-                if beside:
-                    await beside(attempt, running)
+                await beside(attempt, group.create_task(attempt.run()))
             return attempt.progress
 
         self.serve(script)
@@ -75,7 +75,7 @@ class Rig:
 @pytest.fixture
 def rig(agent, calc):
     """Needs a fixture or a parameter named `agent`."""
-    if agent != "acp":
+    if agent not in ("acp", "command"):
         require_agent(agent)
     with ExitStack() as stack:
         yield Rig(agent, calc, stack)

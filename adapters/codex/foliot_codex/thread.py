@@ -1,5 +1,6 @@
 """A conversation in the app server's protocol."""
 
+import shlex
 from contextlib import suppress
 from typing import Any
 
@@ -93,7 +94,7 @@ class Thread:
             case "userMessage":
                 self._wire.mark_read(text_of(item["content"]))
             case "commandExecution":
-                self._site.emit(Activity(Deed.CALLED, item["command"], "shell"))
+                self._site.emit(Activity(Deed.CALLED, _bare(item["command"]), "shell"))
             case "fileChange":
                 patch = "\n".join(f"{each['path']}\n{each['diff']}" for each in item["changes"])
                 self._site.emit(Activity(Deed.CALLED, patch, "apply_patch"))
@@ -108,6 +109,14 @@ class Thread:
                 self._site.emit(Activity(deed, item["aggregatedOutput"] or "", "shell"))
             case "fileChange":
                 self._site.emit(Activity(deed, item["status"], "apply_patch"))
+
+
+def _bare(command: str) -> str:
+    """Take a command out of the shell that Codex wraps it in."""
+    match shlex.split(command):
+        case [_, "-c" | "-lc", inner]:
+            return inner
+    return command
 
 
 def _ending(turn: Message, last_words: str) -> Ending:

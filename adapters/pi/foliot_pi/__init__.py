@@ -1,8 +1,8 @@
 """pi, in its RPC mode."""
 
+import enum
 import uuid
 from pathlib import Path
-from typing import Literal
 
 import attrs
 
@@ -38,7 +38,24 @@ _PROVIDERS = {
 }
 _SETTINGS = {"steeringMode": "all", "retry": {"maxRetries": 2, "provider": {"maxRetries": 0}}}
 
-Tool = Literal["read", "write", "edit", "bash", "grep", "find", "ls"]
+
+class Tool(enum.StrEnum):
+    READ = "read"
+    WRITE = "write"
+    EDIT = "edit"
+    BASH = "bash"
+    GREP = "grep"
+    FIND = "find"
+    LS = "ls"
+
+
+class Thinking(enum.StrEnum):
+    OFF = "off"
+    MINIMAL = "minimal"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    XHIGH = "xhigh"
 
 
 @attrs.frozen
@@ -47,8 +64,8 @@ class Options:
     max_turns: int | None = attrs.field(default=None, validator=positive)
     max_tokens: int | None = attrs.field(default=None, validator=positive)
     """The most output for each model call."""
-    thinking: Literal["off", "minimal", "low", "medium", "high", "xhigh"] | None = None
-    tools: tuple[Tool, ...] = ("read", "write", "edit", "bash")
+    thinking: Thinking | None = None
+    tools: tuple[Tool, ...] = (Tool.READ, Tool.WRITE, Tool.EDIT, Tool.BASH)
     instructions: str = ""
     """Added to the system prompt, after the repository's own."""
     extensions: tuple[str, ...] = ()

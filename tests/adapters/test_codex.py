@@ -1,0 +1,67 @@
+"""What is particular to Codex."""
+
+import asyncio
+import json
+
+import pytest
+
+from foliot import Deed, Reason, Worker
+from foliot_kit.scripted import Turn
+from support import FIX, KEY, QUICK
+
+pytestmark = pytest.mark.parametrize("agent", ["codex"])
+
+DONE = Turn("Done.")
+PATCH = "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch\n"
+
+
+def test_the_default_model_has_a_price_and_its_scripts_are_followed(rig):
+    code = f"await tools.apply_patch({json.dumps(PATCH)});"
+    code += f"await tools.exec_command({json.dumps({'cmd': f'{FIX}; echo oops; false'})})"
+    worker = Worker("codex", options={"thinking": "high"})
+    progress = rig.run([Turn(calls=[("exec", {"freeform": code})]), DONE], worker=worker)
+
+    assert [edit.path for edit in progress.change.edits] == ["calc.py", "new.txt"]
+    assert progress.cost_usd > 0
+    assert rig.requests[0].body["reasoning"]["effort"] == "high"
+    transcript = rig.transcript(progress)
+    deeds = [Deed.CALLED, Deed.RETURNED, Deed.CALLED, Deed.FAILED, Deed.SAID]
+    assert [deed for deed, _ in transcript] == deeds
+    assert transcript[2:4] == [(Deed.CALLED, f"{FIX}; echo oops; false"), (Deed.FAILED, "oops\n")]
+
+
+def test_a_chatgpt_login_is_refused_with_the_reason_and_a_key_goes_before_it(rig):
+    login = rig.user.home / ".codex/auth.json"
+    login.parent.mkdir()
+    login.write_text('{"auth_mode": "chatgpt", "tokens": {"refresh_token": "rotating"}}')
+    done = rig.user.foliot("run", "Mend add", "--agent", "codex", "--check", QUICK)
+
+    assert done.code == 4
+    assert all(words in done.err for words in ("ChatGPT login", "sign you out", "OPENAI_API_KEY"))
+
+    progress = rig.run([rig.shell(f"test -e ~/.codex/auth.json || {FIX}"), DONE])
+    assert progress.verdict.outcome == "pass"
+    assert rig.requests[0].headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_a_schema_is_sent_in_strict_form(rig):
+    inner = {"type": "object", "properties": {"type": {"type": "string"}}}
+    schema = {"type": "object", "properties": {"birds": {"type": "array", "items": inner}}}
+
+    async def ask():
+        return await rig.kernel.consult(await rig.spec(), schema)
+
+    rig.serve([Turn('{"birds": []}')])
+    asyncio.run(ask())
+
+    sent = rig.requests[0].body["text"]["format"]["schema"]
+    assert (sent["required"], sent["additionalProperties"]) == (["birds"], False)
+    closed = inner | {"required": ["type"], "additionalProperties": False}
+    assert sent["properties"]["birds"]["items"] == closed
+
+
+def test_a_request_that_the_provider_turns_down_is_the_agents_own_failure(rig):
+    progress = rig.run([Turn("too long", status=400)], request="Mend \udce9 add")
+
+    assert (progress.verdict.outcome, progress.ending.reason) == ("fail", Reason.GAVE_OUT)
+    assert "too long" in progress.ending.summary
