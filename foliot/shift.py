@@ -39,6 +39,8 @@ class Shift:
         purses: tuple[Purse, ...],
     ) -> None:
         self.workspace = workspace
+        self.purses = purses
+        """The money that the agent draws on. Whoever else spends it meanwhile must add to them."""
         self.recent: deque[Activity] = deque(maxlen=200)
         self._parts, self._recorder, self._record = parts, recorder, record
         self._meter = Meter(record, purses, self._note_life)
@@ -55,8 +57,12 @@ class Shift:
         return time.monotonic() - self._last_sign
 
     @property
+    def is_over(self) -> bool:
+        return self._stopped.done()
+
+    @property
     def can_be_steered(self) -> bool:
-        return bool(self._site and self._site.listener) and not self._stopped.done()
+        return bool(self._site and self._site.listener) and not self.is_over
 
     async def steer(self, text: str) -> None:
         """Hand `text` to the agent, or refuse if it would never read it."""
@@ -68,7 +74,7 @@ class Shift:
 
     def stop(self, summary: str, reason: Reason = Reason.STOPPED) -> None:
         """End the agent. Its work so far is kept."""
-        if not self._stopped.done():
+        if not self.is_over:
             self._stopped.set_result(Ending(reason, summary))
 
     async def run(self, brief: Brief, memory: str | None) -> Ending:
@@ -96,6 +102,8 @@ class Shift:
 
     async def _work(self, brief: Brief, site: Site) -> Ending:
         assert self._parts.agent
+        if self.is_over:  # it was stopped before it began
+            return self._stopped.result()
         try:
             return await self._parts.agent.work(brief, site)
         except Refusal as refusal:
@@ -105,7 +113,7 @@ class Shift:
 
     async def _watch(self, work: "asyncio.Task[Ending]") -> Ending:
         spec = self._parts.venue.spec
-        while not (work.done() or self._stopped.done()):
+        while not (work.done() or self.is_over):
             time_left = spec.timeout - self.seconds
             patience = spec.silence - self.silent_seconds
             if time_left <= 0:
@@ -118,7 +126,7 @@ class Shift:
                     timeout=min(time_left, patience),
                     return_when=asyncio.FIRST_COMPLETED,
                 )
-        return (self._stopped if self._stopped.done() else work).result()
+        return (self._stopped if self.is_over else work).result()
 
     def _overrule(self, ending: Ending, room: Room) -> Ending:
         """Prefer what the relay saw to what the agent says."""

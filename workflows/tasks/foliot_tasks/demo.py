@@ -1,13 +1,30 @@
 """The main job on a sample repository, in a temporary home. Only the agent is scripted."""
 
+import asyncio
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-from foliot import Kernel, Outcome, counted, verify
+from foliot import (
+    Ability,
+    Activity,
+    Agent,
+    Brief,
+    Deed,
+    Ending,
+    Kernel,
+    Needs,
+    Outcome,
+    Reason,
+    Settings,
+    Site,
+    counted,
+    hookimpl,
+    verify,
+)
 from foliot.cli import echo, run_async
-from foliot_tasks import board, summary
+from foliot_tasks import board, history, summary
 from foliot_tasks.foreground import run_task
 from foliot_tasks.judging import Judging
 from foliot_tasks.ordering import Order
@@ -39,28 +56,63 @@ class SlugTest(unittest.TestCase):
         self.assertEqual(slug("a, b"), "a-b")
 """,
 }
-_AGENT = """\
+_FIX = """sed -i 's/0-9]"/0-9]+"/' slug.py"""
+_AGENT = f"""\
 if grep -q 'The work is not done'; then
-    sed -i 's/0-9]"/0-9]+"/' slug.py && echo 'A run of separators now becomes one dash.'
+    {_FIX} && echo 'A run of separators now becomes one dash.'
 else
     echo '# Repeated dashes are collapsed.' >>slug.py && echo 'Done! All tests pass.'
 fi"""
+_SUPERVISED = Order(agent="scripted", supervisor="rules", attempts=1, timeout=120, no_intake=True)
 
 
-def perform(sandbox: str | None) -> int:
+class _StuckAgent:
+    """Searches for something that is not there, over and over, until it is steered."""
+
+    @hookimpl
+    def foliot_agent(self, name: str) -> Agent | None:
+        return self if name == "scripted" else None
+
+    def needs(self, brief: Brief) -> Needs:
+        return Needs(abilities=frozenset([Ability.STEER]))
+
+    async def work(self, brief: Brief, site: Site) -> Ending:
+        inbox: asyncio.Queue[str] = asyncio.Queue()
+        with site.steered_by(inbox.put):
+            while inbox.empty():
+                await self._run("grep -n collapse slug.py", site)
+                await asyncio.sleep(0.1)
+        await self._run(_FIX, site)
+        return Ending(Reason.FINISHED, "A run of separators now becomes one dash.")
+
+    async def _run(self, command: str, site: Site) -> None:
+        site.emit(Activity(Deed.CALLED, command, "shell"))
+        ran = await site.room.run(command, timeout=60)
+        site.emit(Activity(Deed.FAILED if ran.exit_code else Deed.RETURNED, ran.text, "shell"))
+
+
+def perform(sandbox: str | None, *, supervised: bool = False) -> int:
     echo(
         "The agent here is a script, not a model. The sandbox and the checks are real.\n", dim=True
     )
     with tempfile.TemporaryDirectory(prefix="foliot-demo-") as scratch:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.getenv('PATH', os.defpath)}"
-        kernel = Kernel(Path(scratch, "home"), environ={**os.environ, "PATH": path})
+        kernel = Kernel(
+            Path(scratch, "home"),
+            [_StuckAgent()],
+            settings=Settings(plugins={"supervisor": {"assessment_min_interval_seconds": 1}}),
+            environ={**os.environ, "PATH": path},
+        )
         judging = Judging(
             repo=_sample(Path(scratch, "slugs")),
             checks=("python3 -m unittest",),
             examined_from=r"^Ran (\d+) test",
             sandbox=sandbox,
         )
-        progress = run_async(run_task(kernel, _REQUEST, Order(agent_command=_AGENT), judging))
+        order = _SUPERVISED if supervised else Order(agent_command=_AGENT, no_intake=True)
+        progress = run_async(run_task(kernel, _REQUEST, order, judging))
+        for moment in history.timeline(kernel.log, progress.spec.id):
+            echo(f"\n{moment.type}\n  {moment.summary}")
         for number, each in enumerate(progress.rounds, 1):
             if each.ending and each.judged:
                 verdict = each.judged.verdict

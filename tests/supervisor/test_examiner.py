@@ -1,0 +1,183 @@
+"""A second agent's tests, as the proof for a request that has none."""
+
+import asyncio
+import json
+
+import pytest
+
+from foliot import Check, Ending, Goal, Reason, Refusal, Role, blocking
+from foliot_kit.anthropic import scripted_anthropic
+from foliot_kit.scripted import Turn
+from foliot_supervisor import QUESTIONS
+from support import BUGGY, FIX, KEY, writes
+
+TEST = "from calc import add\n\n\ndef test_secret_sum():\n    assert add(20, 22) == 42\n"
+PYTEST_EXAM = {"test_foliot_exam.py": TEST, "foliot-exam.command": "pytest test_foliot_exam.py\n"}
+QUICK_EXAM = {
+    "foliot_exam.sh": "grep -q 'a + b' calc.py && echo examined=1",
+    "foliot-exam.command": "sh foliot_exam.sh",
+}
+SEARCH = "grep -rsl {} . ~; git log --all -p | grep {}"
+
+
+def pair(worker, examiner):
+    async def script(hands):
+        role = examiner if hands.prompt.startswith("You are the examiner") else worker
+        if isinstance(role, str):
+            await hands.run(role)
+            return None
+        return await role(hands)
+
+    return script
+
+
+def problems(user):
+    return [event["data"]["problem"] for event in user.events("supervisor.examined")]
+
+
+def test_a_plain_request_passes_and_neither_agent_sees_the_others_work(calc, supervise):
+    calc.commit({"test_calc.py": "def test_unrelated():\n    assert False\n"})
+    seen = []
+
+    async def worker(hands):
+        seen.append(hands.prompt + await hands.run(SEARCH.format("secret_su[m]", "secret_su[m]")))
+        await hands.run(FIX if len(seen) > 1 else "echo '# WORKERS' >>calc.py")
+
+    async def examiner(hands):
+        seen.append(hands.prompt + await hands.run(SEARCH.format("WORKER[S]", "WORKER[S]")))
+        await hands.run(writes(PYTEST_EXAM))
+
+    progress = supervise(pair(worker, examiner), examiner="puppet", checks=(), attempts=3)
+
+    assert [each.judged.verdict.outcome for each in progress.rounds] == ["fail", "pass"]
+    assert (
+        "examiner `pytest test_foliot_exam.py` went from red to green"
+        in progress.verdict.reasons[0]
+    )
+    assert [edit.path for edit in progress.change.edits] == ["calc.py"]
+    first, examining, repairing = seen
+    assert "calc.py" not in examining
+    assert "WORKERS" not in examining
+    assert "foliot_exam" not in first + repairing
+    assert "secret_sum" not in first + repairing
+    assert "A check that you cannot see fails" in repairing
+
+
+def test_the_examiner_cannot_do_the_work(supervise):
+    lent = {
+        **QUICK_EXAM,
+        "helper.py": "a + b",
+        "foliot_exam.sh": "grep -q 'a + b' *.py && echo examined=1",
+    }
+    script = pair("echo '# no fix' >>calc.py", f"{FIX}; {writes(lent)}")
+
+    progress = supervise(script, examiner="puppet", checks=())
+
+    assert progress.verdict.outcome == "review"
+    assert [edit.path for edit in progress.spec.checks[0].overlay] == ["foliot_exam.sh"]
+
+
+async def crash(hands):
+    await hands.run(writes(QUICK_EXAM))
+    return Ending(Reason.CRASHED, "exit 1")
+
+
+@pytest.mark.parametrize(
+    ("examiner", "problem"),
+    [
+        (crash, "did not finish"),
+        (writes({**QUICK_EXAM, "foliot_exam.sh": "echo examined=1"}), "already green at base"),
+        (writes({"foliot_exam.sh": "false"}), "no command"),
+        ("true", "no file"),
+    ],
+)
+def test_an_examiner_that_gives_nothing_verifies_nothing(calc, supervise, examiner, problem):
+    progress = supervise(pair(FIX, examiner), examiner="puppet", checks=())
+
+    assert (progress.verdict.outcome, progress.spec.checks) == ("review", ())
+    assert [problem in each for each in problems(calc)] == [True]
+
+
+def test_a_failed_examiner_gets_one_more_try_and_hears_why(calc, supervise):
+    prompts = []
+
+    async def examiner(hands):
+        prompts.append(hands.prompt)
+
+    async def worker(hands):
+        await hands.run("echo '# more' >>calc.py; echo $$ $RANDOM $(date +%N) >note")
+
+    check = Check("command", Role.SUITE, "cat note; false")
+    supervise(pair(worker, examiner), examiner="puppet", attempts=3, checks=(check,))
+
+    assert len(calc.events("attempt.judged")) == 3 + 2
+    assert ["of no use: it added no file" in each for each in prompts] == [False, True]
+
+
+def test_the_policy_asks_for_an_examiner_when_the_assessor_has_doubts(calc, supervise, actions):
+    doubts = {"needs_verification": 0.9, "implementation_complete": 0.9}
+    with scripted_anthropic([Turn(json.dumps(dict.fromkeys(QUESTIONS, 0) | doubts))]) as api:
+        calc.use(api)
+        options = {"assessment_timeout_seconds": 100}
+        progress = supervise(pair(FIX, writes(QUICK_EXAM)), "llm", options=options, checks=())
+
+    assert (actions(), progress.verdict.outcome) == (["verify"], "pass")
+
+
+def test_an_interrupted_examiner_goes_on_with_its_work(calc, stage):
+    has_written = asyncio.Event()
+
+    async def examiner(hands):
+        if not has_written.is_set():
+            await hands.run(writes(QUICK_EXAM))
+            has_written.set()
+            await asyncio.sleep(100)
+
+    async def interrupt():
+        running = asyncio.create_task(stage(pair(FIX, examiner), examiner="puppet").run())
+        await has_written.wait()
+        running.cancel()
+        await asyncio.wait([running])
+
+    blocking(interrupt())
+    progress = blocking(stage(pair("false", examiner), examiner="puppet").resume())
+
+    assert (progress.verdict.outcome, problems(calc)) == ("pass", [None])
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"examiner": "nobody"}, "no agent named 'nobody'"),
+        ({"examiner": "puppet", "goal": Goal.PRESERVE}, "Drop --examiner"),
+    ],
+)
+def test_an_examiner_that_cannot_serve_is_refused_before_the_work(calc, supervise, fields, words):
+    with pytest.raises(Refusal, match=words):
+        supervise(None, **fields)
+    assert not calc.events()
+
+
+def test_a_lasting_disagreement_is_a_review_with_both_sides_and_one_bill(user):
+    user.commit({"calc.py": BUGGY, "foliot.toml": ""})
+    body = json.dumps({"model": "claude-haiku-4-5", "max_tokens": 9, "messages": []})
+    ask = (
+        "import os, urllib.request as r; r.urlopen(r.Request(os.environ['FOLIOT_MODEL_URL'] + "
+        f"'/v1/messages', {body.encode()!r}, {{'x-api-key': os.environ['FOLIOT_MODEL_TOKEN']}}))"
+    )
+    agent = f"""if grep -q 'You are the examiner'; then
+        {writes({**QUICK_EXAM, "ask.py": ask})}; python3 ask.py; echo 'add must add'
+    else echo '# right as it is' >>calc.py; echo 'add is meant to subtract'; fi"""
+
+    with scripted_anthropic([Turn("Fine.")]) as api:
+        user.use(api)
+        flags = ("--agent-api", "anthropic", "--examiner", "command", "--attempts", "3")
+        result = user.run(agent, *flags)
+
+    assert (result["verdict"], result["attempts"]) == ("review", 3)
+    assert "the examiner still disagrees" in result["reasons"][0]
+    assert result["cost_usd"] == pytest.approx(0.0015)
+    assert api.requests[0].headers["x-api-key"] == KEY
+    sides = user.foliot("supervisor", "exam", result["task"]).out
+    for words in ("add must add", "+grep -q 'a + b'", "on the change: red", "meant to subtract"):
+        assert words in sides
