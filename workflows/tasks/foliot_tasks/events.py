@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import attrs
 
-from foliot import Blob
+from foliot import Blob, Ending, Spec, Trigger, Vocabulary
 
 
 @attrs.frozen
@@ -12,6 +12,47 @@ class TaskOpened:
     TYPE: ClassVar[str] = "task.opened"
     title: str
     repository: str
+    target: str | None = None
+    """The branch that it is meant to land on."""
+    after: tuple[str, ...] = ()
+    intake: bool = False
+
+
+@attrs.frozen
+class TaskOrdered:
+    """What to do next: the first request, or that request with answers, feedback or more money."""
+
+    TYPE: ClassVar[str] = "task.ordered"
+    spec: Spec
+    queued: bool
+    """Whether `foliot work` may take it."""
+    message: str | None = None
+
+
+@attrs.frozen
+class IntakeStarted:
+    TYPE: ClassVar[str] = "intake.started"
+
+
+@attrs.frozen
+class Question:
+    question: str
+    recommended: str | None = None
+
+
+@attrs.frozen
+class IntakeEnded:
+    TYPE: ClassVar[str] = "intake.ended"
+    questions: tuple[Question, ...] = ()
+    problem: str | None = None
+    """Why it was skipped, or why its reply could not be read."""
+
+
+@attrs.frozen
+class TaskBlocked:
+    TYPE: ClassVar[str] = "task.blocked"
+    problem: str
+    ending: Ending | None = None
 
 
 @attrs.frozen
@@ -22,3 +63,68 @@ class TaskBranched:
     tree: str
     """The hash of the change that the commit holds, as in a verdict."""
     patch: Blob
+
+
+@attrs.frozen
+class SteerRequested:
+    TYPE: ClassVar[str] = "steer.requested"
+    text: str
+
+
+@attrs.frozen
+class SteerAnswered:
+    TYPE: ClassVar[str] = "steer.answered"
+    request: int
+    """The line of the log that asked."""
+    problem: str | None = None
+
+
+@attrs.frozen
+class TaskCancelled:
+    TYPE: ClassVar[str] = "task.cancelled"
+
+
+@attrs.frozen
+class TaskApproved:
+    """Logged before anything moves, so that a landing which is cut short can be recognised."""
+
+    TYPE: ClassVar[str] = "task.approved"
+    tree: str
+    target: str
+    onto: str
+    """The target's commit at that moment."""
+    commit: str
+    judged_by: str
+    """The attempt whose verdict is about `commit`: the task's own, or a second check."""
+
+
+@attrs.frozen
+class LandingFailed:
+    TYPE: ClassVar[str] = "landing.failed"
+    problem: str
+
+
+@attrs.frozen
+class TaskLanded:
+    TYPE: ClassVar[str] = "task.landed"
+    target: str
+    commit: str
+
+
+@attrs.frozen
+class TaskProposed:
+    TYPE: ClassVar[str] = "task.proposed"
+    url: str
+
+
+@attrs.frozen
+class NoticeSent:
+    TYPE: ClassVar[str] = "notice.sent"
+    trigger: Trigger
+    summary: str
+    problems: tuple[str, ...] = ()
+
+
+TASK_EVENTS = Vocabulary(
+    TaskOpened, TaskOrdered, IntakeEnded, TaskBranched, TaskApproved, TaskLanded
+)

@@ -1,34 +1,120 @@
-"""A task that the user watches from start to verdict."""
+"""A task that the user watches: from its request, or from where it stopped."""
 
-from foliot import Blame, Kernel, Outcome, Progress, Spec, dollars
+from collections.abc import Sequence
+
+from foliot import BadInput, Blame, Kernel, Progress, Spec, dollars, first_line, locked
 from foliot.cli import echo, emit_json
-from foliot_tasks import board, summary
+from foliot_tasks import board, refs, replies, summary
+from foliot_tasks.asking import ask, is_attended
+from foliot_tasks.claims import claimed
+from foliot_tasks.events import TaskOpened, TaskOrdered
 from foliot_tasks.judging import Judging, judged_spec
 from foliot_tasks.live import live_line
-from foliot_tasks.notices import announce
+from foliot_tasks.notices import announce, chosen_notifiers
 from foliot_tasks.ordering import Order, new_task_id, with_worker
-from foliot_tasks.running import carry_out
+from foliot_tasks.overview import exit_code
+from foliot_tasks.running import NO_INTAKE, Pursuit
+from foliot_tasks.task import Task, load
 from foliot_workspaces import Repository
 
 
-async def run_task(kernel: Kernel, request: str, order: Order, judging: Judging) -> Progress:
+async def run_task(
+    kernel: Kernel,
+    request: str,
+    order: Order,
+    judging: Judging,
+    *,
+    queue: bool = False,
+    after: Sequence[str] = (),
+) -> Progress:
+    """Open a task and settle its questions. Then do the work or, with `queue`, leave it."""
     repository = Repository.find(judging.repo)
+    if after and judging.uncommitted:
+        raise BadInput("--after starts from other tasks' work. Commit, and drop --uncommitted.")
+    earlier = tuple(dict.fromkeys(_earlier(kernel, repository, name) for name in after))
     spec, notes = await judged_spec(kernel, repository, judging, new_task_id(request))
     spec = with_worker(spec, request, order, kernel)
     route = kernel.prepare(spec).route
-    # The verdict is about to be printed, so the terminal needs no notice of it.
-    notifiers = [name for name in kernel.host.settings.notifiers or () if name != "terminal"]
-    for name in notifiers:
-        kernel.plugins.notifier(name)
+    sitting = _Sitting(kernel, queue)
     for note in notes:
         echo(note, err=True)
     _introduce(spec, route.upstream.billing if route else None)
-    attempt = kernel.attempt(spec)
-    async with live_line(attempt):
-        progress = await carry_out(kernel, repository, attempt)
-    for problem in await announce(kernel, progress, notifiers):
-        echo(f"foliot: {problem}", err=True)
-    return progress
+    target, root = refs.current_branch(repository), str(repository.root)
+    opened = TaskOpened(first_line(request), root, target, earlier, not order.no_intake)
+    kernel.log.make_home()
+    async with locked(board.task_lock(kernel.log, spec.id)):
+        await kernel.record(spec.id, opened, TaskOrdered(spec, queue))
+        task = await sitting.pursue(load(kernel.log, spec.id))
+    return await sitting.converse(task)
+
+
+async def resume_task(
+    kernel: Kernel, name: str, budget_usd: float | None = None, attempts: int | None = None
+) -> Progress:
+    sitting = _Sitting(kernel)
+    async with claimed(kernel, name) as task:
+        card = task.card
+        if card.state is board.State.CANCELLED or not task.spec.worker:
+            raise BadInput(f"{task.id} was cancelled or has no agent. Start a new task.")
+        if budget_usd or attempts:
+            if card.questions:
+                raise BadInput(f"{task.id} has a question. First run: {card.next_command}")
+            spec = replies.extended(task, budget_usd, attempts)
+            message = task.order.message if task.order else None
+            await kernel.record(task.id, TaskOrdered(spec, card.queued, message))
+        task = await sitting.pursue(load(kernel.log, task.id))
+    return await sitting.converse(task)
+
+
+async def answer_task(kernel: Kernel, name: str, answers: Sequence[str] | None) -> None:
+    """Without `answers`, ask for them."""
+    card = board.find(kernel.log, name)
+    if not card.questions:
+        raise BadInput(f"{card.task} has no open question. Its state is {card.state}.")
+    if answers is None and is_attended():
+        answers = await ask(card.questions)
+    if answers is None:
+        raise BadInput(
+            f"no answers were given. Read the questions with `foliot show {card.task}`, then give "
+            "answers in order, or --recommended."
+        )
+    await replies.answer(kernel, card.task, card.questions, answers, queue=True)
+
+
+class _Sitting:
+    def __init__(self, kernel: Kernel, only_intake: bool = False) -> None:
+        self._kernel = kernel
+        self._pursuit = Pursuit(kernel, only_intake=only_intake, display=live_line)
+        # The result is about to be printed, so the terminal needs no notice of it.
+        self._notifiers = chosen_notifiers(kernel, terminal=False)
+
+    async def pursue(self, claimed_task: Task) -> Task:
+        await self._pursuit.of(claimed_task)
+        task = load(self._kernel.log, claimed_task.id)
+        if claimed_task.needs_intake and task.intake and task.intake.problem == NO_INTAKE:
+            echo(NO_INTAKE, err=True)
+        # Whoever has just typed the command is still here. Once work has begun, they may not be.
+        is_here = task.card.questions and not task.has_worked and is_attended()
+        for problem in await announce(self._kernel, task.id, [] if is_here else self._notifiers):
+            echo(f"foliot: {problem}", err=True)
+        return task
+
+    async def converse(self, task: Task) -> Progress:
+        """Ask in place for as long as the task has questions and the person answers them."""
+        while (asked := task.card.questions) and is_attended() and (answers := await ask(asked)):
+            await replies.answer(self._kernel, task.id, asked, answers, queue=False)
+            if self._pursuit.only_intake:
+                return load(self._kernel.log, task.id).progress
+            async with claimed(self._kernel, task.id) as answered:
+                task = await self.pursue(answered)
+        return task.progress
+
+
+def _earlier(kernel: Kernel, repository: Repository, name: str) -> str:
+    card = board.find(kernel.log, name)
+    if card.repository != str(repository.root) or not card.agent:
+        raise BadInput(f"{card.task} is no agent's task in this repository. Name one that is.")
+    return card.task
 
 
 def _introduce(spec: Spec, billing: str | None) -> None:
@@ -44,9 +130,6 @@ def report(kernel: Kernel, progress: Progress, *, as_json: bool) -> int:
     if as_json:
         emit_json(summary.as_json(card, progress, kernel.log))
     else:
-        summary.print_result(card, progress)
-    judged = progress.judged
-    if judged is None:
-        return Outcome.REVIEW.exit_code
-    is_refused = judged.fault and judged.fault.blame is Blame.INPUT
-    return 2 if is_refused else judged.verdict.outcome.exit_code
+        summary.print_result(card, progress, kernel.log)
+    fault = progress.judged.fault if progress.judged else None
+    return BadInput.exit_code if fault and fault.blame is Blame.INPUT else exit_code(card)

@@ -11,6 +11,7 @@ from foliot import BadInput, Kernel, Settings, Spec, Supervision, Worker, read_t
 
 DEFAULT_BUDGET_USD = 5.0
 DEFAULT_SUPERVISOR = "rules"
+_STARTED_BY_COMMAND = ("command", "acp")
 
 
 @attrs.frozen(kw_only=True)
@@ -30,12 +31,19 @@ class Order:
     no_intake: bool = False
 
 
+def given_text(text: str | None, file: Path | None) -> str:
+    """Return what was typed, or else what is in the file of `-F`."""
+    if text is not None and file:
+        raise BadInput("there are two texts. Give either one on the command line or -F FILE.")
+    if file:
+        text = read_text(Path("/dev/stdin") if str(file) == "-" else file)
+    return (text or "").strip()
+
+
 def read_request(text: str | None, file: Path | None) -> str:
     if text is not None and file:
         raise BadInput("there are two requests. Give either REQUEST or -F FILE.")
-    if file:
-        text = read_text(Path("/dev/stdin") if str(file) == "-" else file)
-    if request := (text or "").strip():
+    if request := given_text(text, file):
         return request
     raise BadInput('there is no request. Say what to change: foliot run "fix the date parser".')
 
@@ -57,6 +65,7 @@ def with_worker(spec: Spec, request: str, order: Order, kernel: Kernel) -> Spec:
         budget_usd=order.budget_usd or settings.budget_usd or DEFAULT_BUDGET_USD,
         attempts=order.attempts,
         timeout=order.timeout,
+        interactive=True,
         supervision=_supervision(order, kernel.plugins.names("supervisor")),
     )
 
@@ -77,8 +86,9 @@ def _worker(order: Order, settings: Settings) -> Worker:
             raise BadInput("--agent-api is for a command as the agent. Add --agent-command.")
         agent = order.agent or settings.agent or "claude"
         is_usual = agent == (settings.agent or "claude")
-        return Worker(agent, order.model or (settings.model if is_usual else None))
-    if order.agent not in (None, "command"):
+        model = order.model or (settings.model if is_usual else None)
+        return Worker(agent, model, options=settings.plugins.get(agent, {}))
+    if (agent := order.agent or "command") not in _STARTED_BY_COMMAND:
         raise BadInput(f"--agent-command and --agent {order.agent} name two agents. Drop one.")
-    options = {"command": order.agent_command, "api": order.agent_api}
-    return Worker("command", order.model, options=options)
+    given = {"command": order.agent_command} | ({"api": order.agent_api} if order.agent_api else {})
+    return Worker(agent, order.model, options={**settings.plugins.get(agent, {}), **given})

@@ -1,49 +1,119 @@
-"""Taking a task through its attempt, and leaving the work on its branch."""
+"""Taking a claimed task as far as it can go without a person."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, nullcontext
 
-from foliot import (
-    Attempt,
-    Kernel,
-    Progress,
-    first_line,
-    in_thread,
-    locked,
-    to_completion,
+import attrs
+
+from foliot import Ability, Attempt, Kernel, Purse, Refusal, in_thread, to_completion
+from foliot_tasks import intake
+from foliot_tasks.board import recorded
+from foliot_tasks.branching import keep_on_branch
+from foliot_tasks.dependencies import stacked
+from foliot_tasks.events import (
+    IntakeEnded,
+    IntakeStarted,
+    SteerAnswered,
+    SteerRequested,
+    TaskBlocked,
+    TaskCancelled,
 )
-from foliot_tasks.board import task_lock
-from foliot_tasks.events import TaskBranched, TaskOpened
-from foliot_workspaces import Repository
+from foliot_tasks.task import Task, load
+
+NO_INTAKE = "This agent cannot answer a single question, so intake is skipped."
 
 
-async def carry_out(kernel: Kernel, repository: Repository, attempt: Attempt) -> Progress:
-    spec = attempt.spec
-    async with locked(task_lock(kernel.log, spec.id)):
-        await kernel.record(spec.id, TaskOpened(first_line(spec.request), str(repository.root)))
-        async with _branching(kernel, repository, attempt):
-            return await attempt.run()
+@attrs.frozen
+class Pursuit:
+    kernel: Kernel
+    purse: Purse | None = None
+    """Money that the task shares with others."""
+    only_intake: bool = False
+    display: Callable[[Attempt], AbstractAsyncContextManager[object]] = nullcontext
+
+    async def of(self, task: Task, *, go_on: bool = True) -> None:
+        """Leave the work on its branch however it ends. What goes wrong blocks only this task."""
+        kernel = self.kernel
+        try:
+            await keep_on_branch(kernel, task)
+            if go_on and task.card.is_due:
+                try:
+                    await self._go_on(task)
+                finally:
+                    await to_completion(keep_on_branch(kernel, load(kernel.log, task.id)))
+        except Exception as error:
+            is_expected = isinstance(error, Refusal | OSError)
+            problem = str(error) if is_expected else f"foliot raised {error!r}. Report it."
+            await kernel.record(task.id, TaskBlocked(problem))
+
+    async def _go_on(self, task: Task) -> None:
+        is_new = not task.has_worked and task.spec.change is None
+        must_stack = task.card.after and is_new and not self.only_intake
+        spec = await in_thread(stacked, self.kernel.log, task) if must_stack else task.spec
+        attempt = self.kernel.attempt(spec, self.purse)
+        async with self.display(attempt):
+            await _heeding(task, attempt, self._carry_out(task, attempt))
+
+    async def _carry_out(self, task: Task, attempt: Attempt) -> None:
+        if task.needs_intake and not await self._intake(task, attempt):
+            return
+        if self.only_intake:
+            return
+        if task.has_worked and task.progress.spec.origin == attempt.spec.origin:
+            await attempt.resume(task.order.message if task.order else None, task.progress)
+        else:
+            await attempt.run(self._spent(task))
+
+    async def _intake(self, task: Task, attempt: Attempt) -> bool:
+        """Return whether the work may start."""
+        kernel, spec = self.kernel, attempt.spec
+        if Ability.ANSWER not in kernel.prepare(spec).needs.abilities:
+            await kernel.record(task.id, IntakeEnded(problem=NO_INTAKE))
+            return True
+        await kernel.record(task.id, IntakeStarted())
+        has_base = not (task.card.after and self.only_intake)
+        if has_base and await attempt.foresee():
+            await attempt.run(self._spent(task))  # it logs the error, before anything is spent
+            return False
+        outcome = await intake.draft(kernel, task.repository, spec)
+        await kernel.record(task.id, outcome)
+        if self.purse:
+            self.purse.spent += self._spent(task) - (task.card.cost_usd or 0)
+        return isinstance(outcome, IntakeEnded) and not outcome.questions
+
+    def _spent(self, task: Task) -> float:
+        return recorded(self.kernel.log)[task.id].cost_usd or 0
 
 
-@asynccontextmanager
-async def _branching(
-    kernel: Kernel, repository: Repository, attempt: Attempt
-) -> AsyncIterator[None]:
-    """Put the work on its branch however the attempt ends."""
+async def _heeding(task: Task, attempt: Attempt, work: Coroutine[None, None, None]) -> None:
+    """Do `work`, while obeying what other terminals append to the log."""
+    kernel, job = attempt.kernel, asyncio.create_task(work)
+
+    async def listen() -> None:
+        async for entry in kernel.follow(task.position):
+            if entry.subject == task.id and entry.type == TaskCancelled.TYPE:
+                job.cancel()
+            elif entry.subject == task.id and entry.type == SteerRequested.TYPE:
+                await to_completion(_steer(attempt, entry.seq, entry.data["text"]))
+
+    listener = asyncio.create_task(listen())
     try:
-        yield
+        await asyncio.wait([job])
     finally:
-        if attempt.has_started and attempt.progress.change.edits:
-            await to_completion(_branch(kernel, repository, attempt.progress))
+        job.cancel()
+        listener.cancel()
+        await to_completion(asyncio.wait([job, listener]))
+    if not job.cancelled():
+        job.result()
 
 
-async def _branch(kernel: Kernel, repository: Repository, progress: Progress) -> None:
-    spec, change, blobs = progress.spec, progress.change, kernel.log.blobs
-    branch = f"foliot/{spec.id}"
-    title = first_line(spec.request)
-    body = "" if title == spec.request else f"{spec.request[:4000]}\n\n"
-    message = f"{title}\n\n{body}Foliot-Task: {spec.id}\n"
-    commit = await in_thread(repository.commit, change, blobs, branch, message)
-    patch = await kernel.plugins.workspaces(spec.origin.workspaces).patch(change)
-    stored = await in_thread(blobs.put, patch)
-    await kernel.record(spec.id, TaskBranched(branch, commit, change.tree, stored))
+async def _steer(attempt: Attempt, request: int, text: str) -> None:
+    problem = None
+    try:
+        if attempt.shift is None:
+            raise Refusal("the agent is not at work now, so nothing was delivered.")
+        await attempt.shift.steer(text)
+    except Refusal as refusal:
+        problem = str(refusal)
+    await attempt.kernel.record(attempt.spec.id, SteerAnswered(request, problem))

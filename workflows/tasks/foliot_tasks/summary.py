@@ -7,7 +7,8 @@ import attrs
 
 from foliot import Finding, Log, Progress, Stop, counted, dollars, first_line, listing
 from foliot.cli import echo, table
-from foliot_tasks.board import Card
+from foliot_tasks.board import Card, Need, State
+from foliot_tasks.history import timeline
 
 _COLOURS = {"pass": "green", "review": "yellow", "fail": "red", "error": "magenta"}
 _GROUPS = {
@@ -35,15 +36,20 @@ def as_json(card: Card, progress: Progress, log: Log) -> dict[str, Any]:
     return {
         "task": card.task,
         "state": card.state,
-        "verdict": verdict.outcome if verdict else None,
-        "reasons": verdict.reasons if verdict else (),
+        "verdict": verdict.outcome if verdict else "error" if card.problem else None,
+        "reasons": _reasons(card, progress),
+        "needs": card.needs,
+        "next_command": card.next_command,
+        "questions": card.questions,
         "attempts": attempts(progress),
         "cost_usd": cost(card, progress),
         "reported_cost_usd": _reported_cost(progress),
         "budget_usd": spec.budget_usd,
         "billing": progress.spend.billing,
         "usage": progress.spend.usage if progress.spend.calls else None,
-        "branch": card.branch,
+        "branch": card.branch or spec.labels.get("revision"),
+        "target": card.target,
+        "pull_request": card.pull_request,
         "base": spec.origin.digest,
         "tree": verdict.tree if verdict else None,
         "files": [edit.path for edit in progress.change.edits],
@@ -55,7 +61,22 @@ def as_json(card: Card, progress: Progress, log: Log) -> dict[str, Any]:
         "ending": {"reason": ending.reason, "summary": ending.summary} if ending else None,
         "stopped": progress.stopped,
         "evidence": [_evidence_json(finding, log) for finding in progress.findings],
+        "supervision": _supervision(log, card.task),
     }
+
+
+def _reasons(card: Card, progress: Progress) -> list[str]:
+    return [*filter(None, [card.problem]), *(progress.verdict.reasons if progress.verdict else ())]
+
+
+def _supervision(log: Log, task: str) -> list[str]:
+    """Return the last word of the examiner, and of a supervisor that failed."""
+    last = {each.type: each.summary for each in timeline(log, task)}
+    forms = {
+        "supervisor.examined": "Examiner: {}",
+        "supervisor.failed": "The supervisor failed: {}",
+    }
+    return [form.format(last[kind]) for kind, form in forms.items() if kind in last]
 
 
 def attempts(progress: Progress) -> int:
@@ -89,19 +110,34 @@ def _evidence_json(finding: Finding, log: Log) -> dict[str, Any]:
     }
 
 
-def print_result(card: Card, progress: Progress, *, hint: bool = True) -> None:
+def print_result(
+    card: Card, progress: Progress, log: Log | None = None, *, hint: bool = True
+) -> None:
     verdict = progress.verdict
-    word = verdict.outcome if verdict else card.state
+    word = verdict.outcome if verdict and card.state is State.FINISHED else card.state
     echo(f"{word.upper()}  {card.task}", fg=_COLOURS.get(word), bold=True)
-    for reason in verdict.reasons if verdict else ():
+    for reason in _reasons(card, progress):
         echo(f"  {reason}")
+    for number, each in enumerate(card.questions, 1):
+        echo(f"  {number}. " + each.question.replace("\n", "\n     "))
+        if each.recommended:
+            echo(f"     Recommended: {each.recommended}")
     if rows := [row for finding in progress.findings for row in _evidence_rows(finding)]:
         echo("\n" + "\n".join(f"  {line}" for line in table(rows).split("\n")))
     echo()
-    for line in _account(card, progress):
+    for line in (*(_supervision(log, card.task) if log else ()), *_account(card, progress)):
         echo(f"  {line}")
     if hint:
-        echo(f"  Next: foliot {'diff' if card.branch else 'log'} {card.task}")
+        echo(f"  Next: {_next(card)}")
+
+
+def _next(card: Card) -> str:
+    look = f"foliot {'diff' if card.branch else 'log'} {card.task}"
+    if card.needs is Need.REVIEW:
+        return f"{look}, then foliot approve or reject"
+    if card.state is State.FINISHED and card.next_command:
+        return f"{look}, then {card.next_command}"
+    return card.next_command or card.pull_request or look
 
 
 def _evidence_rows(finding: Finding) -> Iterator[list[str]]:
@@ -116,6 +152,8 @@ def _evidence_rows(finding: Finding) -> Iterator[list[str]]:
     yield [check.role, f"{first_line(check.name, 60)}: {turn}{count}"]
     if now.summary:
         yield ["", f"  {now.summary}"]
+    for survivor in now.details.get("survivors", ())[:3]:
+        yield ["", f"    {survivor}"]
     for group, tests in attrs.asdict(now.tests).items() if now.tests else ():
         if tests:
             yield ["", f"  {_GROUPS[group]}: {listing(tests)}"]
@@ -130,11 +168,15 @@ def _account(card: Card, progress: Progress) -> Iterator[str]:
         money = f"{dollars(spent)} of {dollars(spec.budget_usd)}{billing}"
         yield f"{counted(attempts(progress), 'attempt')}, spent {money}{why}"
     reported = _reported_cost(progress)
-    if reported is not None and abs(reported - (progress.cost_usd or 0)) > 0.01 * reported + 1e-4:
+    metered = sum(each.spend.priced_usd for each in progress.rounds)
+    if reported is not None and abs(reported - metered) > 0.01 * reported + 1e-4:
         yield f"The agent's own figure, {dollars(reported)}, disagrees with the meter."
-    if ending and ending.summary and not (verdict and ending.summary in verdict.reasons):
+    is_shown = card.questions or (ending and ending.summary in _reasons(card, progress))
+    if ending and ending.summary and not is_shown:
         yield f"The agent's ending ({ending.reason}): {first_line(ending.summary, 200)}"
     if verdict and verdict.unenforced:
         yield f"Sandbox {verdict.sandbox}: {', '.join(verdict.unenforced)} were not confined."
     if card.branch:
         yield f"{counted(len(progress.change.edits), 'file')} changed, on the branch {card.branch}"
+    if card.needs in (Need.APPROVAL, Need.REVIEW) and verdict and verdict.tree:
+        yield f"The verdict is for the tree {verdict.tree[:12]}"

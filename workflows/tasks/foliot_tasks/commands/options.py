@@ -49,16 +49,28 @@ order_options: Callable[[Any], Any] = together(
     click.option(
         "--timeout", type=Positive(), default=3600, metavar="SECONDS", help="For each try (3600)."
     ),
-    click.option("--supervisor", metavar="NAME", help="By default, rules. `none` turns it off."),
+    click.option(
+        "--supervisor",
+        metavar="NAME",
+        help="rules (the default), llm, jev or none. llm and jev send your code to their services.",
+    ),
     click.option("--examiner", metavar="AGENT", help="Writes acceptance tests, blind to the work."),
     click.option("--no-intake", is_flag=True, help="Start without looking for open questions."),
 )
 
+more_options: Callable[[Any], Any] = together(
+    click.option("--budget-usd", type=Positive(), help="A new cap, counting what is spent."),
+    click.option("--attempts", type=click.IntRange(1), help="Allow this many more tries."),
+)
+
+
+def file_option(what: str) -> Callable[[F], F]:
+    path = click.Path(path_type=Path)
+    return click.option("-F", "--file", type=path, help=f"Read {what} from a file, or -.")
+
+
 request_options: Callable[[Any], Any] = together(
-    click.argument("request", required=False),
-    click.option(
-        "-F", "--file", type=click.Path(path_type=Path), help="Read the request from a file, or -."
-    ),
+    click.argument("request", required=False), file_option("the request")
 )
 
 

@@ -1,42 +1,35 @@
 """The commands that only read the log."""
 
 import sys
-from typing import TYPE_CHECKING
+import time
 
 import click
 
-from foliot.cli import echo, emit_json, json_option, open_log, table
+from foliot.cli import echo, emit_json, json_option, open_log
 
-if TYPE_CHECKING:
-    from foliot import Log, Progress
-    from foliot_tasks.board import Card
+RECENTLY_CLOSED = 10
+FOLLOW_SECONDS = 0.25
 
 
 @click.command(epilog="Example: foliot status --json")
+@click.option("--all", "shows_all", is_flag=True, help="Include tasks that were closed long ago.")
 @json_option
-def status(as_json: bool) -> None:
-    """List the tasks, one line each."""
-    from foliot import dollars
-    from foliot_tasks.board import cards
+def status(shows_all: bool, as_json: bool) -> None:
+    """List the tasks, one line each: its state, what it needs and its spend."""
+    from foliot_tasks.board import CLOSED, cards
+    from foliot_tasks.overview import overview
 
     tasks = cards(open_log())
     if as_json:
         emit_json({"tasks": tasks})
     elif tasks:
-        rows = [[c.task, c.state, c.verdict or "-", dollars(c.cost_usd), c.title] for c in tasks]
-        echo(table([["TASK", "STATE", "VERDICT", "SPENT", "REQUEST"], *rows]))
+        closed = [card.task for card in tasks if card.state in CLOSED]
+        hidden = set() if shows_all else set(closed[:-RECENTLY_CLOSED])
+        echo(overview([card for card in tasks if card.task not in hidden], tasks))
+        if hidden:
+            echo(f"And {len(hidden):,} more, landed or cancelled: foliot status --all")
     else:
         echo('No tasks yet. Start one with: foliot run "what to change"')
-
-
-def _task(log: "Log", name: str) -> tuple["Card", "Progress"]:
-    from foliot import Refusal, progress_of
-    from foliot_tasks.board import find
-
-    card = find(log, name)
-    if progress := progress_of(log, [card.task]).get(card.task):
-        return card, progress
-    raise Refusal(f"{card.task} has not started, so there is nothing to show yet.")
 
 
 @click.command(epilog="Example: foliot show fix-the-date-parser")
@@ -46,18 +39,25 @@ def _task(log: "Log", name: str) -> tuple["Card", "Progress"]:
 def show(task: str, timeline: bool, as_json: bool) -> None:
     """Show a task's verdict and its evidence."""
     from foliot_tasks import board, history, summary
+    from foliot_tasks.branching import was_edited
+    from foliot_tasks.task import load
 
     log = open_log()
+    card = board.find(log, task)
     if timeline:
-        moments = history.timeline(log, board.find(log, task).task)
+        moments = history.timeline(log, card.task)
         if as_json:
             emit_json({"timeline": moments})
         else:
             echo("\n".join(map(str, moments)) or "Nobody has had to step in.")
-    elif as_json:
-        emit_json(summary.as_json(*_task(log, task), log))
+        return
+    known = load(log, card.task)
+    if as_json:
+        emit_json(summary.as_json(card, known.progress, log))
     else:
-        summary.print_result(*_task(log, task))
+        summary.print_result(card, known.progress, log)
+    if card.state not in board.CLOSED and was_edited(known):
+        echo(f"{card.branch} has been edited since, and no verdict covers those edits.", err=True)
 
 
 @click.command(epilog="Example: foliot diff fix-the-date-parser | git apply")
@@ -79,20 +79,30 @@ def diff(task: str) -> None:
             echo(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
-@click.command("log", epilog="Example: foliot log fix-the-date-parser")
+@click.command("log", epilog="Example: foliot log fix-the-date-parser --follow")
 @click.argument("task", required=False)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing until the task comes to rest.")
 @json_option
-def log(task: str | None, as_json: bool) -> None:
+def log(task: str | None, follow: bool, as_json: bool) -> None:
     """Print the event log or, for one task, its events and transcripts."""
-    from foliot_tasks.board import find
-    from foliot_tasks.history import lines
+    from foliot import BadInput
+    from foliot_tasks.board import ACTIVE, State, find
+    from foliot_tasks.history import Story
 
+    if follow and as_json:
+        raise BadInput("--json prints one value, so it cannot follow. Drop one of the two.")
     events = open_log()
-    entries = events.about([find(events, task).task]) if task else events.read()
+    task = task and find(events, task).task
+    story = Story(events, task or None)
     if as_json:
         keys = ("seq", "time", "type", "subject", "data")
-        emit_json({"events": [{key: getattr(each, key) for key in keys} for each in entries]})
+        emit_json({"events": [{k: getattr(each, k) for k in keys} for each in story.entries()]})
         return
-    for entry in entries:
-        for line in lines(entry, events, transcripts=task is not None):
+    under_way = (*ACTIVE, State.QUEUED, State.PAUSED)
+    while True:
+        goes_on = follow and (not task or find(events, task).state in under_way)
+        for line in story.lines():
             echo(line)
+        if not goes_on:
+            return
+        time.sleep(FOLLOW_SECONDS)

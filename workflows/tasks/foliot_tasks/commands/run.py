@@ -1,14 +1,32 @@
-"""`foliot run`."""
+"""The commands that get work done: `run`, `submit`, `work` and `resume`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
-from foliot.cli import json_option, open_kernel, run_async
+from foliot.cli import echo, emit_json, json_option, open_kernel, run_async
 from foliot_tasks.commands.judging_options import judging_options
-from foliot_tasks.commands.options import order_options, pick, request_options
+from foliot_tasks.commands.options import (
+    Positive,
+    more_options,
+    order_options,
+    pick,
+    repeated,
+    request_options,
+)
+
+
+def _open(flags: dict[str, Any], *, queue: bool) -> None:
+    from foliot_tasks.foreground import report, run_task
+    from foliot_tasks.judging import Judging
+    from foliot_tasks.ordering import Order, read_request
+
+    text, kernel = read_request(flags["request"], flags["file"]), open_kernel()
+    order, judging = pick(Order, flags), pick(Judging, flags)
+    after = flags.get("after", ())
+    progress = run_async(run_task(kernel, text, order, judging, queue=queue, after=after))
+    sys.exit(report(kernel, progress, as_json=flags["as_json"]))
 
 
 @click.command(epilog='Example: foliot run "fix the date parser" --check "pytest -q"')
@@ -16,16 +34,73 @@ from foliot_tasks.commands.options import order_options, pick, request_options
 @order_options
 @judging_options
 @json_option
-def run(request: str | None, file: Path | None, as_json: bool, **flags: Any) -> None:
+def run(**flags: Any) -> None:
     """Hand a task to an agent, and judge its work from evidence.
 
-    The work is left on the branch foliot/TASK. Exits 0 for pass, 1 for fail, 3 for review and 4
-    for error.
+    The work is left on the branch foliot/TASK. Exits 0 for pass, 1 for fail, 3 for review or an
+    open question, and 4 for error.
     """
-    from foliot_tasks.foreground import report, run_task
-    from foliot_tasks.judging import Judging
-    from foliot_tasks.ordering import Order, read_request
+    _open(flags, queue=False)
 
-    text, kernel = read_request(request, file), open_kernel()
-    progress = run_async(run_task(kernel, text, pick(Order, flags), pick(Judging, flags)))
+
+@click.command(epilog='Example: foliot submit "document the parser" --after fix-the-date-parser')
+@request_options
+@repeated("--after", "after", "TASK", "Start from that task's work, once it has passed.")
+@order_options
+@judging_options
+@json_option
+def submit(**flags: Any) -> None:
+    """Settle a task's questions, and queue it for `foliot work`.
+
+    Exits 3 if a question is left open.
+    """
+    _open(flags, queue=True)
+
+
+@click.command(epilog="Example: foliot work --jobs 4 --budget-usd 20")
+@click.option("--jobs", "-j", type=click.IntRange(1), default=1, help="Tasks at once (1).")
+@click.option("--budget-usd", type=Positive(), help="A cap on all that this command spends.")
+@click.option("--watch", is_flag=True, help="Keep waiting for more tasks, until Ctrl-C.")
+@json_option
+def work(jobs: int, budget_usd: float | None, watch: bool, as_json: bool) -> None:
+    """Work through the queue, until all that is left needs a person.
+
+    Exits with the highest code that `run` would have given any of its tasks, or 3 if some could
+    not start.
+    """
+    from foliot import Purse, dollars
+    from foliot_tasks.board import cards
+    from foliot_tasks.overview import exit_code, overview
+    from foliot_tasks.queueing import Queue, is_waiting
+
+    kernel, purse = open_kernel(), Purse(budget_usd)
+    queue = Queue(kernel, jobs, purse, lambda line: echo(f"foliot: {line}", err=True))
+    run_async(queue.work(watch=watch))
+    everything = cards(kernel.log)
+    left = {card.task for card in everything if is_waiting(card) and card.next_command}
+    tasks = [card for card in everything if card.task in left or card.task in queue.taken]
+    stopped = f"the budget of {dollars(budget_usd)} is spent" if purse.is_empty and left else None
+    if as_json:
+        emit_json({"tasks": tasks, "cost_usd": round(purse.spent, 10), "stopped": stopped})
+    elif tasks:
+        echo(overview(tasks, everything))
+        echo(f"Spent {dollars(purse.spent)}{f'; stopped because {stopped}' if stopped else ''}.")
+    else:
+        echo('Nothing is queued. Add a task with: foliot submit "what to change"')
+    sys.exit(max((3 if card.task in left else exit_code(card) for card in tasks), default=0))
+
+
+@click.command(epilog="Example: foliot resume fix-the-date-parser --budget-usd 8")
+@click.argument("task")
+@more_options
+@json_option
+def resume(task: str, budget_usd: float | None, attempts: int | None, as_json: bool) -> None:
+    """Go on with a task here and now, with its edits, spend and conversation.
+
+    Exits as `run` does.
+    """
+    from foliot_tasks.foreground import report, resume_task
+
+    kernel = open_kernel()
+    progress = run_async(resume_task(kernel, task, budget_usd, attempts))
     sys.exit(report(kernel, progress, as_json=as_json))

@@ -1,0 +1,1 @@
+command -v gh >/dev/null || system_install gh

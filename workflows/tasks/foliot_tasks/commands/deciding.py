@@ -1,0 +1,132 @@
+"""The commands with which a person answers, redirects, ends or approves a task."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from foliot.cli import echo, emit_json, json_option, open_kernel, run_async
+from foliot_tasks.commands.options import file_option, more_options, pick
+
+if TYPE_CHECKING:
+    from foliot import Kernel
+
+_QUEUED = "{task} is queued. Next: foliot work, or foliot resume {task}"
+
+
+def _confirm(kernel: "Kernel", task: str, as_json: bool, line: str) -> None:
+    """Print a task's card, or `line` filled in from it."""
+    import attrs
+
+    from foliot_tasks.board import find
+
+    card = find(kernel.log, task)
+    if as_json:
+        emit_json(card)
+    else:
+        echo(line.format_map(attrs.asdict(card)))
+
+
+@click.command(epilog='Example: foliot answer fix-the-date-parser "" "UTC, always"')
+@click.argument("task")
+@click.argument("answers", nargs=-1)
+@file_option("the first answer")
+@click.option("--recommended", is_flag=True, help="Take every recommendation.")
+@json_option
+def answer(
+    task: str, answers: tuple[str, ...], file: Path | None, recommended: bool, as_json: bool
+) -> None:
+    """Answer a task's open questions, in order, and queue it.
+
+    An answer that is empty or left out takes the recommendation. With none, a terminal asks.
+    """
+    from foliot_tasks.foreground import answer_task
+    from foliot_tasks.ordering import given_text
+
+    kernel = open_kernel()
+    given = (given_text(None, file), *answers) if file else answers
+    run_async(answer_task(kernel, task, given if given or recommended else None))
+    _confirm(kernel, task, as_json, _QUEUED)
+
+
+@click.command(epilog='Example: foliot steer fix-the-date-parser "leave the public API alone"')
+@click.argument("task")
+@click.argument("message", required=False)
+@file_option("the message")
+@json_option
+def steer(task: str, message: str | None, file: Path | None, as_json: bool) -> None:
+    """Send a message to an agent that is at work. It fails unless that is delivered."""
+    from foliot_tasks import replies
+    from foliot_tasks.ordering import given_text
+
+    kernel = open_kernel()
+    run_async(replies.steer(kernel, task, given_text(message, file)))
+    _confirm(kernel, task, as_json, "Delivered to {task}.")
+
+
+@click.command(epilog="Example: foliot cancel fix-the-date-parser")
+@click.argument("task")
+@json_option
+def cancel(task: str, as_json: bool) -> None:
+    """End a task for good, wherever it runs. Its work stays on its branch."""
+    from foliot_tasks import replies
+
+    kernel = open_kernel()
+    branch = run_async(replies.cancel(kernel, task)).branch
+    kept = " Its work is on the branch {branch}." if branch else ""
+    _confirm(kernel, task, as_json, "{task} is cancelled." + kept)
+
+
+@click.command(epilog='Example: foliot reject fix-the-date-parser --feedback "keep the old name"')
+@click.argument("task")
+@click.option("--feedback", metavar="TEXT", help="What the agent should do differently.")
+@file_option("the feedback")
+@click.option("--rebase", is_flag=True, help="First move the work onto its target's latest commit.")
+@more_options
+@json_option
+def reject(task: str, feedback: str | None, file: Path | None, as_json: bool, **more: Any) -> None:
+    """Send finished work back to the queue for another round."""
+    from foliot_tasks import replies
+    from foliot_tasks.ordering import given_text
+
+    kernel = open_kernel()
+    run_async(replies.reject(kernel, task, given_text(feedback, file), **more))
+    _confirm(kernel, task, as_json, _QUEUED)
+
+
+@click.command(epilog="Example: foliot approve fix-the-date-parser --pr")
+@click.argument("task")
+@click.option("--tree", metavar="HASH", help="Refuse unless this is the tree that was judged.")
+@click.option("--onto", metavar="BRANCH", help="By default, the one that the task started on.")
+@click.option("--allow-review", is_flag=True, help="Land a pass that is a review once merged.")
+@click.option("--pr", is_flag=True, help="Push it and open a pull request with gh instead.")
+@click.option("--remote", metavar="NAME", default="origin", help="Where --pr pushes (origin).")
+@json_option
+def approve(task: str, as_json: bool, **flags: Any) -> None:
+    """Land a task's judged work on its target branch.
+
+    If that branch has moved, the merged tree is checked first.
+    """
+    from foliot_tasks import landing
+
+    kernel = open_kernel()
+    landed = run_async(landing.approve(kernel, task, pick(landing.Approval, flags))).landed
+    line = (
+        f"is on {{target}}, at {landed.commit[:12]}." if landed else "is proposed: {pull_request}"
+    )
+    _confirm(kernel, task, as_json, f"{{task}} {line}")
+
+
+@click.command(epilog="Example: foliot gc")
+@json_option
+def gc(as_json: bool) -> None:
+    """Free the disk that idle workspaces and environments take. No work is removed."""
+    from foliot_tasks.cleaning import collect
+
+    cleaned = run_async(collect(open_kernel()))
+    if as_json:
+        emit_json(cleaned)
+        return
+    echo(f"Freed {cleaned.freed_bytes / 1e6:,.1f} MB.")
+    for name, reason in cleaned.kept.items():
+        echo(f"Kept the workspace of {name}: {reason}")

@@ -1,0 +1,99 @@
+"""All that the log says about one task."""
+
+from pathlib import Path
+
+import attrs
+
+from foliot import (
+    ATTEMPT_EVENTS,
+    AttemptResumed,
+    AttemptStarted,
+    Log,
+    Position,
+    Progress,
+    Refusal,
+    Spec,
+    advance,
+)
+from foliot_tasks.board import Card, recorded
+from foliot_tasks.events import (
+    TASK_EVENTS,
+    IntakeEnded,
+    TaskApproved,
+    TaskBranched,
+    TaskLanded,
+    TaskOpened,
+    TaskOrdered,
+)
+from foliot_workspaces import Repository
+
+
+@attrs.frozen
+class Task:
+    card: Card
+    position: Position
+    """Everything up to here is known."""
+    attempt: Progress | None = None
+    order: TaskOrdered | None = None
+    """One that no attempt has taken up yet."""
+    allowance: int = 1
+    """The attempts that it was first given."""
+    needs_intake: bool = False
+    intake: IntakeEnded | None = None
+    branched: TaskBranched | None = None
+    approvals: tuple[TaskApproved, ...] = ()
+    landed: TaskLanded | None = None
+
+    @property
+    def id(self) -> str:
+        return self.card.task
+
+    @property
+    def spec(self) -> Spec:
+        if latest := self.order or self.attempt:
+            return latest.spec
+        raise Refusal(f"{self.id} was stopped before its request was logged. Start it again.")
+
+    @property
+    def progress(self) -> Progress:
+        """Its attempt or, until that starts, an empty one."""
+        return self.attempt or Progress(self.spec, 0, self.card.opened)
+
+    @property
+    def has_worked(self) -> bool:
+        return bool(self.attempt and self.attempt.rounds)
+
+    @property
+    def has_repository(self) -> bool:
+        return Path(self.card.repository, ".git").exists()
+
+    @property
+    def repository(self) -> Repository:
+        root = Path(self.card.repository)
+        if not self.has_repository:
+            raise Refusal(f"the repository of {self.id} is gone from {root}. Put it back there.")
+        return Repository(root)
+
+
+def load(log: Log, name: str) -> Task:
+    position = log.head()
+    task = Task(recorded(log)[name], position)
+    for entry in log.about([name]):
+        match event := TASK_EVENTS.decode(entry) or ATTEMPT_EVENTS.decode(entry):
+            case TaskOpened():
+                task = attrs.evolve(task, needs_intake=event.intake)
+            case TaskOrdered(spec):
+                allowance = task.allowance if task.attempt else spec.attempts
+                task = attrs.evolve(task, order=event, allowance=allowance)
+            case IntakeEnded():
+                task = attrs.evolve(task, needs_intake=False, intake=event)
+            case TaskBranched():
+                task = attrs.evolve(task, branched=event)
+            case TaskApproved():
+                task = attrs.evolve(task, approvals=(*task.approvals, event))
+            case TaskLanded():
+                task = attrs.evolve(task, landed=event)
+            case _:
+                order = None if isinstance(event, AttemptStarted | AttemptResumed) else task.order
+                task = attrs.evolve(task, attempt=advance(task.attempt, entry, event), order=order)
+    return task
