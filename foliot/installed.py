@@ -5,9 +5,12 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple
 
 from foliot.errors import BadInput, NoReading
-from foliot.text import suggestion
+from foliot.text import first_line, suggestion
 
-__all__ = ["Installed", "installed_plugins"]
+__all__ = ["CONTRACT", "BrokenPlugin", "Installed", "installed_plugins"]
+
+CONTRACT = 1
+"""The version of the hooks and protocols. A plugin states its own as `FOLIOT_CONTRACT`."""
 
 GROUPS = {
     "foliot.agents": "agent",
@@ -19,7 +22,16 @@ GROUPS = {
     "foliot.apis": "api",
     "foliot.relays": "relay",
     "foliot.commands": "command",
+    "foliot.subcommands": "subcommand",
 }
+
+
+class BrokenPlugin(NoReading):
+    """A plugin's own fault, which says nothing about the work."""
+
+    def __init__(self, title: str, problem: BaseException | str) -> None:
+        cause = problem if isinstance(problem, str) else f"{type(problem).__name__}: {problem}"
+        super().__init__(f"{title} is broken ({first_line(cause, 300)}). Upgrade or remove it.")
 
 
 class Installed(NamedTuple):
@@ -35,17 +47,22 @@ class Installed(NamedTuple):
     def version(self) -> str:
         return self.entry_point.dist.version if self.entry_point.dist else "unknown"
 
+    @property
+    def title(self) -> str:
+        return f"the {self.kind} {self.name!r} from {self.package} {self.version}"
+
     def load(self) -> Any:
         try:
-            return self.entry_point.load()
-        except Exception as error:
-            raise self.broken(error) from error
+            loaded = self.entry_point.load()
+        except (Exception, SystemExit) as error:
+            raise BrokenPlugin(self.title, error) from error
+        check_contract(loaded, self.title)
+        return loaded
 
-    def broken(self, error: Exception) -> NoReading:
-        return NoReading(
-            f"the {self.kind} {self.name!r} from {self.package} {self.version} is broken "
-            f"({type(error).__name__}: {error}). Upgrade or remove that package."
-        )
+
+def check_contract(plugin: object, title: str) -> None:
+    if (its := getattr(plugin, "FOLIOT_CONTRACT", 1)) != CONTRACT:
+        raise BrokenPlugin(title, f"it was built for contract {its}, and foliot has {CONTRACT}")
 
 
 def installed_plugins() -> list[Installed]:

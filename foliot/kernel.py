@@ -10,18 +10,17 @@ from typing import Any, TypeVar
 from foliot.attempt import Attempt
 from foliot.baselines import Baselines
 from foliot.consult import consult
-from foliot.contracts import Access
 from foliot.errors import BadInput, NoReading
+from foliot.installed import Installed
 from foliot.log import Entry, Event, Log, Position
 from foliot.meter import Purse
 from foliot.parts import Parts, gather
 from foliot.plugins import Plugins
-from foliot.process import Command, launch
 from foliot.progress import Progress, progress_of
 from foliot.scheduler import Limits, Scheduler, Sweep
+from foliot.selfcheck import see_confine, see_start
 from foliot.settings import Host, Settings
 from foliot.spec import Confinement, Guarantee, Spec
-from foliot.text import first_line
 from foliot.threads import in_thread
 from foliot.work import Ending
 
@@ -54,32 +53,32 @@ class Kernel:
         """Choose a sandbox, having seen it start.
 
         One that was named, here or in the settings, is taken with whatever it enforces.
-        Otherwise only one that enforces everything will do.
+        Otherwise it is the first, by name, that enforces everything and is seen to.
         """
+        self.log.make_home()
         if name := sandbox or self.host.settings.sandbox:
-            await self._start_once(name)
+            await see_start(name, self.plugins.sandbox(name))
             return Confinement(name, self.plugins.sandbox(name).enforces)
         failures = []
-        for name in self.plugins.names("sandbox"):
+        for each in self.plugins.installed:
             try:
-                if self.plugins.sandbox(name).enforces >= frozenset(Guarantee):
-                    await self._start_once(name)
-                    return Confinement(name)
+                if each.kind == "sandbox" and await self._qualifies(each):
+                    return Confinement(each.name)
             except NoReading as failure:
                 failures.append(str(failure))
         raise NoReading(" ".join(failures) or "no sandbox that confines is installed. Install one.")
 
-    async def _start_once(self, name: str) -> None:
-        self.log.make_home()
-        command = Command(("/bin/sh", "-c", ":"), "/", {})
-        async with (
-            self.plugins.sandbox(name).confine(command, Access()) as confined,
-            launch(confined) as process,
-        ):
-            exit_code = await process.wait()
-        if exit_code:
-            reason = first_line(str(process.errors), 200)
-            raise NoReading(f"the sandbox {name!r} cannot start ({reason}). Choose another.")
+    async def _qualifies(self, plugin: Installed) -> bool:
+        sandbox = self.plugins.sandbox(plugin.name)
+        if not sandbox.enforces:
+            return False
+        if lacking := sorted(frozenset(Guarantee) - sandbox.enforces):
+            raise NoReading(
+                f"the sandbox {plugin.name!r} does not confine {', '.join(lacking)} on this "
+                "machine, so it is used only when it is named."
+            )
+        await see_confine(plugin.name, sandbox, plugin.version, self.home / "cache" / "sandboxes")
+        return True
 
     def prepare(self, spec: Spec, *, capped: bool = False) -> Parts:
         """Resolve a spec's plugins, programs and credential. It spends and logs nothing."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import cast
 
 import pluggy
 
@@ -17,8 +17,8 @@ from foliot.contracts import (
     Supervisor,
     Workspaces,
 )
-from foliot.errors import Refusal
-from foliot.installed import Installed, find, installed_plugins
+from foliot.guards import blamed_on, guarded
+from foliot.installed import BrokenPlugin, Installed, check_contract, find, installed_plugins
 from foliot.settings import Host
 
 __all__ = ["Plugins"]
@@ -29,7 +29,7 @@ class Plugins:
 
     def __init__(self, host: Host, given: Iterable[object]) -> None:
         self._host = host
-        self._given = _manager(given)
+        self._given = list(given)
         self._parts: dict[tuple[str, str], object] = {}
 
     @functools.cached_property
@@ -40,55 +40,52 @@ class Plugins:
         return [each.name for each in self.installed if each.kind == kind]
 
     def agent(self, name: str) -> Agent:
-        return cast("Agent", self._part("agent", name))
+        return cast("Agent", self.part("agent", name))
 
     def sandbox(self, name: str) -> Sandbox:
-        return cast("Sandbox", self._part("sandbox", name))
+        return cast("Sandbox", self.part("sandbox", name))
 
     def checker(self, name: str) -> Checker:
-        return cast("Checker", self._part("checker", name))
+        return cast("Checker", self.part("checker", name))
 
     def notifier(self, name: str) -> Notifier:
-        return cast("Notifier", self._part("notifier", name))
+        return cast("Notifier", self.part("notifier", name))
 
     def supervisor(self, name: str) -> Supervisor:
-        return cast("Supervisor", self._part("supervisor", name))
+        return cast("Supervisor", self.part("supervisor", name))
 
     def workspaces(self, name: str) -> Workspaces:
-        return cast("Workspaces", self._part("workspaces", name))
+        return cast("Workspaces", self.part("workspaces", name))
 
     def api(self, name: str) -> ModelApi:
-        return cast("ModelApi", self._part("api", name))
+        return cast("ModelApi", self.part("api", name))
 
     def relay(self) -> Relay:
-        return cast("Relay", self._part("relay", "default"))
+        return cast("Relay", self.part("relay", "default"))
 
-    def _part(self, kind: str, name: str) -> object:
+    def part(self, kind: str, name: str) -> object:
         if (kind, name) not in self._parts:
-            part = self._ask(self._given, kind, name)
-            self._parts[kind, name] = self._load(kind, name) if part is None else part
+            self._parts[kind, name] = self._load(kind, name)
         return self._parts[kind, name]
 
     def _load(self, kind: str, name: str) -> object:
+        for given in self._given:
+            if hasattr(given, f"foliot_{kind}"):
+                owner = getattr(given, "__name__", type(given).__name__)
+                title = f"the {kind} {name!r} from {owner}"
+                check_contract(given, title)
+                if (part := self._ask(given, kind, name, title)) is not None:
+                    return part
         plugin = find(self.installed, kind, name)
-        try:
-            # A manager of its own, so that one plugin can neither break nor answer for another.
-            part = self._ask(_manager([plugin.load()]), kind, name)
-        except Refusal:
-            raise
-        except Exception as error:
-            raise plugin.broken(error) from error
-        if part is None:
-            raise plugin.broken(LookupError(f"its foliot_{kind} hook returned nothing"))
+        if (part := self._ask(plugin.load(), kind, name, plugin.title)) is None:
+            raise BrokenPlugin(plugin.title, f"its foliot_{kind} hook returned nothing")
         return part
 
-    def _ask(self, manager: pluggy.PluginManager, kind: str, name: str) -> Any:
-        return getattr(manager.hook, f"foliot_{kind}")(name=name, host=self._host)
-
-
-def _manager(plugins: Iterable[object]) -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("foliot")
-    manager.add_hookspecs(hookspecs)
-    for plugin in plugins:
-        manager.register(plugin)
-    return manager
+    def _ask(self, plugin: object, kind: str, name: str, title: str) -> object | None:
+        # A manager of its own, so that one plugin can neither break nor answer for another.
+        manager = pluggy.PluginManager("foliot")
+        manager.add_hookspecs(hookspecs)
+        with blamed_on(title):
+            manager.register(plugin)
+            part = getattr(manager.hook, f"foliot_{kind}")(name=name, host=self._host)
+            return None if part is None else guarded(kind, part, title)

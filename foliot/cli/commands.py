@@ -1,11 +1,13 @@
 """The kernel's own commands."""
 
+from collections.abc import Iterator
+
 import click
 
 from foliot.cli.console import echo, emit_json, json_option, table
-from foliot.cli.places import open_log
-from foliot.errors import BadInput
-from foliot.installed import installed_plugins
+from foliot.cli.places import open_kernel, open_log
+from foliot.errors import BadInput, Refusal
+from foliot.installed import CONTRACT, BrokenPlugin, Installed, find, installed_plugins
 from foliot.text import counted
 
 
@@ -30,13 +32,52 @@ def replay(is_asked: bool, as_json: bool) -> None:
         echo(f"An unfinished last line of {result.torn_bytes} bytes will be set aside as a blob.")
 
 
-@click.command(epilog="Example: foliot plugins --json")
+class Extensible(click.Group):
+    """Its commands are the entry points named `GROUP.COMMAND` in `foliot.subcommands`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = [each.name for each in installed_plugins() if each.kind == "subcommand"]
+        return [name.partition(".")[2] for name in names if name.startswith(f"{self.name}.")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command
+        command = find(installed_plugins(), "subcommand", f"{self.name}.{cmd_name}").load()
+        return command
+
+
+@click.group(cls=Extensible, invoke_without_command=True, epilog="Example: foliot plugins --json")
+@click.option("--check", is_flag=True, help="Load each one, and exit with 1 if any is broken.")
 @json_option
-def plugins(as_json: bool) -> None:
+@click.pass_context
+def plugins(context: click.Context, check: bool, as_json: bool) -> None:
     """List the installed agents, sandboxes, checkers and other plugins."""
+    if context.invoked_subcommand:
+        return
+    found = installed_plugins()
     columns = ("kind", "name", "package", "version")
-    rows = [[getattr(each, column) for column in columns] for each in installed_plugins()]
+    rows = [[getattr(each, column) for column in columns] for each in found]
+    problems = list(dict.fromkeys(_problems(found))) if check else None
     if as_json:
-        emit_json({"plugins": [dict(zip(columns, row, strict=True)) for row in rows]})
+        listed = [dict(zip(columns, row, strict=True)) for row in rows]
+        emit_json({"plugins": listed, "contract": CONTRACT, "problems": problems})
     else:
         echo(table([[column.upper() for column in columns], *rows]))
+        for problem in problems or ():
+            echo(f"foliot: {problem}", err=True)
+    context.exit(1 if problems else 0)
+
+
+def _problems(found: list[Installed]) -> Iterator[str]:
+    kernel = open_kernel()
+    for each in found:
+        try:
+            if each.kind.endswith("command"):
+                find(found, each.kind, each.name).load()
+            else:
+                kernel.plugins.part(each.kind, each.name)
+        except (BrokenPlugin, BadInput) as refusal:
+            yield str(refusal)
+        except Refusal:
+            continue  # it is sound, and has its own reason not to work here
