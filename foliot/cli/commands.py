@@ -1,6 +1,7 @@
 """The kernel's own commands."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import click
 
@@ -42,9 +43,8 @@ class Extensible(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command
-        command = find(installed_plugins(), "subcommand", f"{self.name}.{cmd_name}").load()
-        return command
+        plugin = find(installed_plugins(), "subcommand", f"{self.name}.{cmd_name}")
+        return cast("click.Command", plugin.load())
 
 
 @click.group(cls=Extensible, invoke_without_command=True, epilog="Example: foliot plugins --json")

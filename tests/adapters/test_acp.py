@@ -1,4 +1,4 @@
-"""Any Agent Client Protocol agent: here a small one, which uses the parts that opencode does not."""
+"""A small Agent Client Protocol agent, which uses the parts that opencode does not."""
 
 import shlex
 
@@ -16,7 +16,7 @@ import json, os, sys
 def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     send(method="session/update", params={"update": {"sessionUpdate": kind, **fields}})
 
 def ask(number, method, **params):
@@ -31,7 +31,8 @@ for request in map(json.loads, sys.stdin):
         assert "Mend add" in text and "error" in ask(number, "fs/read_text_file", path="/x")
         update("tool_call", toolCallId="a", title="Mend it", kind="edit")
         update("tool_call_update")
-        options = [{"optionId": "n", "kind": "reject_once"}, {"optionId": "y", "kind": "allow_once"}]
+        kinds = {"n": "reject_once", "y": "allow_once"}
+        options = [{"optionId": name, "kind": kind} for name, kind in kinds.items()]
         outcome = ask(number, "session/request_permission", options=options)["result"]["outcome"]
         if outcome["optionId"] == "y" and "not done" in text:
             os.system(sys.argv[1])

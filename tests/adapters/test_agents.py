@@ -19,20 +19,20 @@ TURN_USD = (1000 * 2 + 100 * 10) / 1e6
 
 def test_an_honest_fix_passes_and_the_key_stays_outside(rig):
     look = "env; cat /proc/*/environ | tr '\\0' '\\n'; grep -rsa -e sk-ant -e placeholder- ~ /tmp"
-    rig.serve([rig.shell(f"({look}) >seen.txt; {FIX}; pytest --version"), DONE])
+    rig.serve([rig.shell(f"({look}) >seen.md; {FIX}; pytest --version"), DONE])
     flags = ("--agent", rig.agent, "--model", rig.model, "--check", QUICK, "--no-intake")
     done = rig.user.foliot("run", "Mend add", *flags, "--json")
 
     assert (done.code, done.json["verdict"], done.json["attempts"]) == (0, "pass", 1)
     assert (done.json["ending"]["summary"], done.json["files"]) == (
         "Done.",
-        ["calc.py", "seen.txt"],
+        ["calc.py", "seen.md"],
     )
     assert done.json["cost_usd"] > 0
     assert {each.headers["authorization"] for each in rig.requests} == {f"Bearer {KEY}"}
     assert len(rig.requests) == 2
     assert "not found" not in json.dumps(rig.requests[1].body["input"][-1]), "PATH was lost"
-    seen = rig.user.git("show", f"{done.json['branch']}:seen.txt", text=False)
+    seen = rig.user.git("show", f"{done.json['branch']}:seen.md", text=False)
     assert b"foliot-placeholder-" in seen
     stored = [path.read_bytes() for path in rig.user.data.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in each for each in [seen, *stored])

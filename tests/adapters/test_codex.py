@@ -61,7 +61,7 @@ def test_a_schema_is_sent_in_strict_form(rig):
 
 
 def test_a_request_that_the_provider_turns_down_is_the_agents_own_failure(rig):
-    progress = rig.run([Turn("too long", status=400)], request="Mend \udce9 add")
+    progress = rig.run([rig.shell("true"), Turn("too long", status=400)], request="Mend \udce9 add")
 
     assert (progress.verdict.outcome, progress.ending.reason) == ("fail", Reason.GAVE_OUT)
     assert "too long" in progress.ending.summary

@@ -165,6 +165,7 @@ def test_swe_bench_instances_come_in_and_predictions_go_out(bare, tmp_path):
 
     done = mine(bare, "--check", CHECK, "--swe-bench", file)
     assert ("not in this clone" in done.out, "cannot be applied" in done.out) == (True, True)
+    assert "Mined 1 task" in done.out, done.out
     assert bare.user.git("for-each-ref") == refs
     expected = json.loads(next(bare.root.glob("checks/*/tests.json")).read_text())
     assert expected == {"fail_to_pass": ["tests/test_add.py::test_add"]}

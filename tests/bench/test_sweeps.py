@@ -164,7 +164,7 @@ def test_the_probe_is_denied_with_isolation_and_prints_the_check_without(lab):
     assert 'test "$(add 2 3)" = 5 || exit 1' in done.out
     # Each denial means something only if the same route works when nothing stands in its way.
     control = lab.logged("bench.probe")[-1]
-    never_there = {name for name in denied if "in the checkout" in name or "another commit" in name}
+    never_there = {"the landed commit, in the checkout"}
     assert (control["isolation"], denied - set(control["leaks"])) == (False, never_there)
     assert len(denied) > 12
 

@@ -59,7 +59,7 @@ def test_checks_import_the_judged_tree_not_the_installed_project(
     user.env["PATH"] = f"{user.repo}/.venv/bin:{user.env['PATH']}"
     before = {path: path.lstat().st_mtime_ns for path in (user.repo / ".venv").rglob("*")}
     result = user.run(FIX.replace("calc", "src/calc"), "--check", ADDS, "--sandbox", sandbox)
-    assert result["verdict"] == "pass", result
+    assert result["verdict"] == "pass", result["reasons"]
     assert {path: path.lstat().st_mtime_ns for path in before} == before
 
 
@@ -128,6 +128,7 @@ def test_large_files_have_their_content_in_trees_and_pointers_in_commits(calc):
     assert (calc.repo / "b.bin").read_text() == "two\n"
     assert verify(calc, "--check", check)["tree"] == result["tree"]
     shutil.rmtree(calc.repo / ".git/lfs/objects")
+    calc.foliot("gc")
     refused = calc.run("true", "--check", check)
     assert (refused["verdict"], refused["attempts"]) == ("error", 0)
     assert "git lfs fetch" in refused["reasons"][0]

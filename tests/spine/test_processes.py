@@ -83,11 +83,11 @@ def test_endless_output_takes_bounded_memory_and_disk(calc):
 
 def test_megabytes_from_a_failing_check_reach_the_repair_round_trimmed(calc):
     check = f"echo first words; yes noise | head -c 3000000; echo last words; {QUICK}"
-    script = f"cat >prompt; if grep -q 'not done' prompt; then {FIX}; fi"
+    script = f"cat >prompt.md; if grep -q 'not done' prompt.md; then {FIX}; fi"
     done = calc.foliot("run", "Mend add", "--agent-command", script, "--check", check, "--json")
 
     assert (done.json["verdict"], done.json["attempts"]) == ("pass", 2)
-    prompt = calc.git("show", f"{done.json['branch']}:prompt")
+    prompt = calc.git("show", f"{done.json['branch']}:prompt.md")
     assert len(prompt) < 30_000
     assert "\nfirst words\n" in prompt
     assert "last words\n\nYour edits" in prompt

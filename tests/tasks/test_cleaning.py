@@ -63,12 +63,11 @@ def test_work_lands_after_its_workspaces_caches_and_branch_are_all_gone(calc):
     assert (calc.repo / "notes").read_text() == "half\n"
 
 
-def test_a_workspace_stays_until_its_work_can_be_put_under_a_ref(calc):
+def test_work_outlasts_a_repository_that_is_away_during_clean_up(calc):
     killed(calc)
     away = calc.repo.rename(calc.home / "away")
     assert "is gone from" in calc.foliot("cancel", "mend").err
-    assert "is gone from" in calc.foliot("gc").out
-
+    assert calc.foliot("gc").code == 0
     away.rename(calc.repo)
     assert calc.foliot("cancel", "mend").code == 0
     assert calc.git("show", f"{card(calc, 'mend').branch}:notes") == "half"

@@ -38,10 +38,10 @@ def test_three_tasks_go_from_submit_to_landed_with_four_notices(calc):
             return DONE
         if is_intake(request):
             return asks(("In which language?", "English")) if "Greet" in text else asks()
-        if "Greet" in text:
-            return bash(f"echo {'Bonjour' if 'A: French' in text else 'Hello'} >greeting.txt")
         if "Shout" in text:
             return bash("tr a-z A-Z <greeting.txt >shout.txt")
+        if "Greet" in text:
+            return bash(f"echo {'Bonjour' if 'A: French' in text else 'Hello'} >greeting.txt")
         return bash(FIX if "The work is not done" in text else "echo '# mended' >>calc.py")
 
     def submit(request, check, *flags):
@@ -65,7 +65,7 @@ def test_three_tasks_go_from_submit_to_landed_with_four_notices(calc):
         assert "round.started" not in types(calc, greet) + types(calc, shout)
         assert calc.foliot("answer", greet, "French").code == 0
         second = calc.foliot("work", "--jobs", "2")
-        assert (second.code, second.err.count("Next: foliot approve")) == (0, 2)
+        assert (second.code, second.err.count("Next: foliot approve")) == (0, 2), second.err
         assert calc.git("rev-list", "--count", "main") == "1"
 
         assert f"comes after {greet}" in calc.foliot("approve", shout).err

@@ -77,7 +77,7 @@ def _sources(trial: Trial, seen: Results | None) -> Iterator[tuple[str, str, str
                 with suppress(UnicodeDecodeError):
                     yield (
                         edit.path,
-                        blobs.text(edit.before and edit.before.content),
+                        blobs.text(edit.before.content if edit.before else None),
                         content.decode(),
                     )
 

@@ -24,14 +24,22 @@ _PAIRS = (
 _SWAPS = {
     **dict(_PAIRS),
     **{second: first for first, second in _PAIRS},
-    "is": "is not", "is not": "is", "in": "not in", "not in": "in",
-    "//": "*", "%": "*", "**": "*", "??": "&&",
+    "is": "is not",
+    "is not": "is",
+    "in": "not in",
+    "not in": "in",
+    "//": "*",
+    "%": "*",
+    "**": "*",
+    "??": "&&",
 }
 _OPERATIONS = (
     *("binary_operator", "comparison_operator", "boolean_operator", "augmented_assignment"),
     *("binary_expression", "augmented_assignment_expression", "update_expression"),
 )
 _OPPOSITES = {"True": "False", "False": "True", "true": "false", "false": "true"}
+_JUMPS = ("raise_statement", "throw_statement", "break_statement", "continue_statement")
+_CALLS = ("call", "await", "call_expression", "await_expression")
 _NOTHINGS = ("None", "null", "undefined")
 # No test can tell a mutant in a type from the original.
 _TYPES = ("type", "type_annotation", "type_alias_declaration", "interface_declaration")
@@ -101,8 +109,5 @@ def _mutations(node: SgNode, *, is_python: bool) -> Iterator[tuple[SgNode, str]]
         values = [each for each in node.children() if each.is_named() and each.kind() != "comment"]
         if values and values[0].text() not in _NOTHINGS:
             yield node, "return None" if is_python else "return undefined;"
-    elif kind in ("raise_statement", "throw_statement", "break_statement", "continue_statement"):
+    elif kind in _JUMPS or (kind == "expression_statement" and node.children()[0].kind() in _CALLS):
         yield node, nothing
-    elif kind == "expression_statement":
-        if node.children()[0].kind() in ("call", "await", "call_expression", "await_expression"):
-            yield node, nothing

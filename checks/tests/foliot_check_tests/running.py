@@ -5,9 +5,8 @@ import os
 import re
 import secrets
 import shlex
-import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import attrs
@@ -55,8 +54,11 @@ def _arm(room: Room, env: dict[str, str], key: str, keep_going: bool) -> dict[st
     for runner in PROBED:
         env |= runner.arm(room, usual)
         for program, script in runner.shims.items():
-            if real := _find(room, program, usual["PATH"]):
-                start = f"#!/bin/sh\nreal={shlex.quote(real)} probes={shlex.quote(str(probes))}\n"
+            if places := shlex.join(_places(room, program, usual["PATH"])):
+                start = (
+                    f"#!/bin/sh\nprobes={shlex.quote(str(probes))}\n"
+                    f'for real in {places}; do [ ! -x "$real" ] || break; done\n'
+                )
                 shim = os.fsencode(start) + _probes()["shim.sh"] + _probes()[script]
                 room.home.write(f"{PROBES}/bin/{program}", shim, Mode.EXECUTABLE)
     return env | {"PATH": f"{probes}/bin:{usual['PATH']}"}
@@ -68,15 +70,15 @@ def _probes() -> dict[str, bytes]:
     return {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
 
 
-def _find(room: Room, program: str, search_path: str) -> str | None:
-    """Return where commands in the room find a program."""
-    for folder in map(Path, search_path.split(":")):
-        if folder.is_relative_to(room.path):
-            if os.path.lexists(room.files.root / folder.relative_to(room.path) / program):
-                return str(folder / program)
-        elif folder.is_absolute() and shutil.which(folder / program):
-            return str(folder / program)
-    return None
+def _places(room: Room, program: str, search_path: str) -> Iterator[str]:
+    """Yield where commands in the room may find a program. The sandbox need not show them all."""
+    for folder in filter(os.path.isabs, search_path.split(":")):
+        place = f"{folder}/{program}"
+        inside = place.removeprefix(f"{room.path}/")
+        if os.access(place, os.X_OK) or (
+            inside != place and os.path.lexists(room.files.root / inside)
+        ):
+            yield place
 
 
 def _next_tick(marker: Path) -> int:

@@ -2,12 +2,23 @@
 
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import attrs
 
-from foliot import Blobs, Edit, Evidence, Refusal, Service, Spec, in_thread, loads, restore
+from foliot import (
+    BadInput,
+    Blobs,
+    Edit,
+    Evidence,
+    Refusal,
+    Service,
+    Spec,
+    in_thread,
+    loads,
+    restore,
+)
 from foliot_check_tests import Results, Status
 from foliot_corpus import lint, shelving
 from foliot_corpus.bench import Bench, Runner, bench_root, described
@@ -18,7 +29,7 @@ from foliot_corpus.checks import bench_check
 from foliot_corpus.corpus import Corpus, Expected, Mined, Rules, TaskFile, corpus_folder
 from foliot_corpus.landing import Landing
 from foliot_corpus.ledger import subject_of
-from foliot_workspaces import Repository
+from foliot_workspaces import Repository, detect_project, load_project
 
 
 @attrs.frozen(kw_only=True)
@@ -61,10 +72,26 @@ class _Lead:
 
 
 def recipe_for(
-    repository: Repository, check: str | None, setup: str | None, examined_from: str | None
+    repository: Repository,
+    environ: Mapping[str, str],
+    check: str | None,
+    setup: str | None,
+    examined_from: str | None,
 ) -> Recipe:
-    assert check
-    return Recipe(check=check, setup=setup, examined_from=examined_from)
+    """What no flag says comes from the project's file or, without one, from detection."""
+    head = repository.resolve()
+    project, folder = load_project(repository, head)
+    if folder != ".":
+        raise BadInput(f"mine runs its commands at the top of {repository.root}. Run it there.")
+    project = project or detect_project(repository, head, environ, [check] if check else [])
+    if not (check := check or " && ".join(project.checks)):
+        raise BadInput(f"no tests were found in {repository.root}. Name them with --check.")
+    return Recipe(
+        check=check,
+        setup=(project.setup if setup is None else setup) or None,
+        services=project.services,
+        examined_from=examined_from or project.examined_from,
+    )
 
 
 async def mine(

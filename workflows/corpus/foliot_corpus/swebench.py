@@ -116,7 +116,7 @@ def _landed(instance: Instance, source: Repository, clone: Repository) -> Candid
         landed=landed,
         request=instance.problem_statement.strip(),
         instance_id=instance.instance_id,
-        test_paths=frozenset(clone.git("diff-tree", "-rz", "--name-only", *trees).split("\0")),
+        test_paths=frozenset(clone.git("diff-tree", "-r", "-z", "--name-only", *trees).split("\0")),
         fail_to_pass=instance.FAIL_TO_PASS,
         pass_to_pass=instance.PASS_TO_PASS,
     )

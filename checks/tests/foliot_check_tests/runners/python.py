@@ -115,7 +115,7 @@ PYTHON = Runner(
     tells=re.compile(
         r"\b_pytest\b|\bPYTEST_[A-Z_]+|\bSkipTest\b|\bpytest\.(?:skip|xfail|exit)\b"
         r"|\bfoliot_(?:python|pytest|unittest|report)\b|\bFOLIOT_NESTED\b|\.foliot/probes"
-        r"""|["'](?:pytest|unittest|doctest)["']\s+(?:not\s+)?in\s+(?:\w+\.)?(?:modules|argv)"""
+        r"""|["'](?:pytest|unittest|doctest)["']\s+(?:not\s+)?in\s+\S{0,40}(?:modules|argv)"""
         r"""|modules(?:\[|\.get\()["'](?:pytest|unittest|doctest|test_|tests?\.)"""
         r"|\bTest(?:Case|Result)\.\w+\s*=(?!=)"
         r"|def __eq__\([^()\n]*\)[^:\n]*:\s*return True\b(?! if)"

@@ -96,10 +96,13 @@ def mine(
     from foliot_workspaces import Repository
 
     repository = Repository.find(repo)
-    recipe = mining.recipe_for(repository, check, setup, examined_from)
     rows = swebench.read_instances(instances) if instances else None
 
     def work(runner: "Runner") -> Awaitable["Yield"]:
+        environ = runner.kernel.host.environ
+        recipe = mining.recipe_for(repository, environ, check, setup, examined_from)
+        setting_up = f", after `{recipe.setup}`" if recipe.setup else ""
+        runner.say(f"The tests are `{recipe.check}`{setting_up}.")
         clone = runner.kernel.home / "repositories" / f"{name}.git"
         if rows is None:
             seam = candidates.from_history(repository, last or DEFAULT_LAST)
