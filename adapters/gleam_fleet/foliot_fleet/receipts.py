@@ -164,4 +164,4 @@ def _outcome(progress: Progress) -> str:
 def _mutation(evidence: Evidence | None) -> Mutation | None:
     if evidence is None:
         return None
-    return Mutation(evidence.passed, evidence.examined, evidence.summary)
+    return Mutation(evidence.details.get("killed"), evidence.examined, evidence.summary)
