@@ -1,7 +1,8 @@
 """Does foliot work unaided on projects that know nothing of it, and does it see a real fix?
 
 Each project is a published bug-fix release. `foliot init` must set it up; putting the previous
-release's source back must fail; and restoring the fix must pass. It needs the package registries.
+release's source back must fail; and restoring the fix must pass. The control is the same command
+run without foliot: where that sees no difference, `review` is right. It needs the registries.
 
     python benchmarks/real_projects.py [NAME]...
 """
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,15 +31,16 @@ class Fix(NamedTuple):
 
 
 FIXES = (
-    Fix("Python", "sqlparse", "0.5.2", "0.5.3", "sqlparse"),
+    Fix("Python", "sqlparse", "0.5.0", "0.5.1", "sqlparse"),
+    Fix("Python", "tomlkit", "0.13.0", "0.13.2", "tomlkit"),
     Fix("Python", "click", "8.2.0", "8.2.1", "src"),
     Fix("Python", "parse", "1.20.1", "1.20.2", "parse.py"),
     Fix("Python", "cachetools", "5.3.2", "5.3.3", "src/cachetools"),
-    Fix("Python", "humanize", "4.12.1", "4.12.2", "src"),
     Fix("Node", "fastq", "1.17.0", "1.17.1", "queue.js"),
     Fix("Node", "fast-uri", "3.0.5", "3.0.6", "index.js"),
     Fix("Node", "minimist", "1.2.7", "1.2.8", "index.js"),
-    Fix("Node", "@fastify/deepmerge", "2.0.1", "2.0.2", "index.js"),
+    Fix("Node", "split2", "4.1.0", "4.2.0", "index.js"),
+    Fix("Node", "pino-std-serializers", "6.2.2", "7.0.0", "lib"),
 )
 
 
@@ -79,6 +82,14 @@ def verdict(result: Any, group: str) -> str:
     return f"{result['verdict']} ({tests} {group})"
 
 
+def is_red_without_foliot(project: Path, copy: Path) -> bool:
+    settings = tomllib.loads((project / "foliot.toml").read_text())
+    shutil.copytree(project, copy, symlinks=True)
+    run("sh", "-c", settings.get("setup", ":"), cwd=copy)
+    check = f"PATH=$PWD/.venv/bin:$PATH; {settings['checks'][0]}"
+    return subprocess.run(check, shell=True, cwd=copy, capture_output=True).returncode != 0
+
+
 def measure(fix: Fix, scratch: Path) -> list[str]:
     old, project = (download(fix, version, scratch) for version in (fix.before, fix.after))
     home = scratch / "home"
@@ -92,25 +103,28 @@ def measure(fix: Fix, scratch: Path) -> list[str]:
     else:
         shutil.copy(old / fix.source, project / fix.source)
     commit(project, "Revert the fix")
+    control = "red" if is_red_without_foliot(project, scratch / "control") else "green"
     reverted = foliot(project, home, "verify", "--base", "HEAD~")
     run("git", "checkout", "HEAD~", "--", ".", cwd=project)
     commit(project, "Restore the fix")
     restored = foliot(project, home, "verify", "--base", "HEAD~")
     suite = next(each for each in tried if each["kept"] and each["role"] == "suite")
     found = f"`{suite['command']}`, {suite['examined']} tests"
-    return [found, verdict(reverted, "broken"), verdict(restored, "fixed")]
+    return [found, control, verdict(reverted, "broken"), verdict(restored, "fixed")]
 
 
 def main(names: list[str]) -> int:
-    print("| Project | Language | `init` found | Reverted | Restored |\n|---|---|---|---|---|")
+    print("| Project | Language | `init` found | Control | Reverted | Restored |")
+    print("|---" * 6 + "|")
     misses = 0
     for fix in (each for each in FIXES if each.name in names or not names):
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 cells = measure(fix, Path(scratch))
             except RuntimeError as refusal:
-                cells = [str(refusal).splitlines()[-1], "", ""]
-        misses += not (cells[1].startswith("fail") and cells[2].startswith("pass"))
+                cells = [str(refusal).splitlines()[-1], "", "", ""]
+        seen = [cell.partition(" ")[0] for cell in cells[1:]]
+        misses += seen not in (["red", "fail", "pass"], ["green", "review", "review"])
         row = [f"{fix.name} {fix.before} → {fix.after}", fix.language, *cells]
         print(f"| {' | '.join(row)} |", flush=True)
     return 1 if misses else 0

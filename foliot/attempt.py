@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import attrs
 
@@ -26,7 +26,7 @@ from foliot.events import (
 )
 from foliot.evidence import Evidence
 from foliot.locks import try_lock
-from foliot.log import Event
+from foliot.log import Entry, Event
 from foliot.meter import Purse
 from foliot.parts import Parts
 from foliot.progress import Progress, Step, advance, next_step
@@ -41,18 +41,27 @@ from foliot.work import Ending, Reason
 if TYPE_CHECKING:
     from foliot.kernel import Kernel
 
-__all__ = ["Attempt"]
+__all__ = ["Attempt", "Journal"]
+
+
+class Journal(Protocol):
+    async def __call__(self, subject: str, /, *events: Event) -> list[Entry]:
+        """Return once the events are on disk."""
 
 
 class Attempt:
     """Made by `Kernel.attempt`. Cancelling `run` or `resume` keeps the work, to be resumed."""
 
-    def __init__(self, kernel: "Kernel", spec: Spec, purse: Purse | None) -> None:
+    def __init__(
+        self, kernel: "Kernel", spec: Spec, purse: Purse | None, journal: Journal | None
+    ) -> None:
         self.spec = spec
         self.shift: Shift | None = None
         """The agent, while it is at work."""
         self.kernel = kernel
-        self._log, self._shared_purse = kernel.log, purse
+        self.purse = purse
+        """The money that it shares with others."""
+        self._log, self._journal = kernel.log, journal or kernel.record
         self._progress: Progress | None = None
         self._writing = asyncio.Lock()
         self._foreseen: Fault | None = None
@@ -76,7 +85,7 @@ class Attempt:
 
     def commission(self, spec: Spec) -> "Attempt":
         """Return another attempt, whose spend counts against this one's budget too."""
-        other = self.kernel.attempt(spec, self._shared_purse)
+        other = self.kernel.attempt(spec, self.purse)
         other._payer = self
         return other
 
@@ -118,34 +127,46 @@ class Attempt:
             return self.progress
 
     @asynccontextmanager
+    async def mirrored(self, known: Progress | None) -> AsyncIterator[None]:
+        """Hold the attempt while another machine runs it. Pass each of its events to `record`."""
+        async with self._lock():
+            self._progress = known
+            yield
+
+    @asynccontextmanager
     async def _claim(self, *, working: bool = True) -> AsyncIterator[Parts]:
-        purse = self._shared_purse
         parts = self.kernel.prepare(
             self.spec if working else attrs.evolve(self.spec, worker=None, checks=()),
-            capped=purse is not None and purse.limit is not None,
+            capped=self.purse is not None and self.purse.limit is not None,
         )
+        async with self._lock():
+            yield parts
+
+    @asynccontextmanager
+    async def _lock(self) -> AsyncIterator[None]:
         self._log.make_home()
         for _ in range(5):  # whoever asks if it is running holds the lock for an instant
             with try_lock(self._log.lock_of(self.spec.id)) as held:
                 if held:
-                    yield parts
+                    yield
                     return
             await asyncio.sleep(0.02)
         raise Refusal(f"{self.spec.id} is already running. Wait for it, or cancel it.")
 
-    async def record(self, *events: Event) -> None:
+    async def record(self, *events: Event) -> list[Entry]:
         """Log events under this attempt. A `ModelUsed` counts against its budget."""
 
-        async def write() -> None:
+        async def write() -> list[Entry]:
             async with self._writing:
-                entries = await self.kernel.record(self.spec.id, *events)
+                entries = await self._journal(self.spec.id, *events)
                 for entry, event in zip(entries, events, strict=True):
                     self._progress = advance(self._progress, entry, event)
             for event in events:
                 if self._payer and isinstance(event, ModelUsed):
                     await self._payer.record(attrs.evolve(event, by=self.spec.id))
+            return entries
 
-        await to_completion(write())
+        return await to_completion(write())
 
     async def _drive(self, parts: Parts) -> Progress:
         steps = {Step.BASELINE: self._baseline, Step.WORK: self._work, Step.JUDGE: self._judge}
@@ -223,7 +244,7 @@ class Attempt:
             brief = attrs.evolve(brief, prompt=f"{brief.prompt}\n\n{more}", follow_up=more)
         prompt = await in_thread(self._log.blobs.put, brief.prompt.encode(errors="replace"))
         await self.record(RoundStarted(prompt))
-        purses = (Purse(self.spec.budget_usd, progress.spend.priced_usd), self._shared_purse)
+        purses = (Purse(self.spec.budget_usd, progress.spend.priced_usd), self.purse)
         ending = Ending(Reason.INTERRUPTED)
         with closing(
             Recorder(live_transcript(self._log, self.progress.rounds[-1].seq))

@@ -2,7 +2,7 @@
 
 import enum
 import socket
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -12,13 +12,15 @@ import attrs
 from foliot.evidence import Evidence
 from foliot.process import Command
 from foliot.settings import Price
-from foliot.spec import Change, Check, Guarantee, Spec
+from foliot.spec import Change, Check, Guarantee, Origin, Spec
 from foliot.work import Brief, Ending, Usage
 
 if TYPE_CHECKING:
     from foliot.attempt import Attempt
+    from foliot.kernel import Kernel
     from foliot.meter import Meter
     from foliot.plugins import Plugins
+    from foliot.progress import Progress
     from foliot.room import Venue
     from foliot.shift import Shift
     from foliot.site import Site
@@ -29,7 +31,9 @@ __all__ = [
     "Access",
     "Agent",
     "Checker",
+    "Clusters",
     "Endpoint",
+    "Executor",
     "Gateway",
     "Glimpse",
     "ModelApi",
@@ -183,6 +187,9 @@ class Workspaces(Protocol):
     async def patch(self, change: Change) -> bytes:
         """Return the change as a unified diff."""
 
+    async def export(self, origin: Origin, folder: Path) -> None:
+        """Fill an empty folder so that it can stand in for the origin's location anywhere."""
+
 
 # Checks, notices and supervision
 
@@ -224,6 +231,25 @@ class Supervisor(Protocol):
 
     async def more_checks(self, attempt: "Attempt") -> Sequence[Check]:
         """Return checks to add to the spec, before captured work is judged."""
+
+
+# Where attempts run
+
+
+class Executor(Protocol):
+    @property
+    def slots(self) -> int | None:
+        """How many attempts it can hold at once, or None if that is this machine's to say."""
+
+    async def vet(self, spec: Spec, *, capped: bool) -> Collection[str]:
+        """Raise a Refusal if the spec could not start. Return how its model would be billed."""
+
+    async def execute(self, attempt: "Attempt", known: "Progress | None") -> "Progress":
+        """Run an attempt or, given what is `known` of it, resume it."""
+
+
+class Clusters(Protocol):
+    def connect(self, kernel: "Kernel", address: str) -> AbstractAsyncContextManager[Executor]: ...
 
 
 # Models

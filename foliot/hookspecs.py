@@ -8,6 +8,7 @@ import pluggy
 from foliot.contracts import (
     Agent,
     Checker,
+    Clusters,
     ModelApi,
     Notifier,
     Relay,
@@ -61,3 +62,8 @@ def foliot_api(name: str, host: Host) -> ModelApi | None:
 @_factory
 def foliot_relay(name: str, host: Host) -> Relay | None:
     """Entry-point group `foliot.relays`. The kernel asks for the one named `default`."""
+
+
+@_factory
+def foliot_clusters(name: str, host: Host) -> Clusters | None:
+    """Entry-point group `foliot.clusters`. The kernel asks for the one named `default`."""

@@ -21,6 +21,8 @@ GROUPS = {
     "foliot.workspaces": "workspaces",
     "foliot.apis": "api",
     "foliot.relays": "relay",
+    "foliot.clusters": "clusters",
+    "foliot.pages": "page",
     "foliot.commands": "command",
     "foliot.subcommands": "subcommand",
 }

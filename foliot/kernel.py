@@ -4,20 +4,22 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
-from foliot.attempt import Attempt
+from foliot.attempt import Attempt, Journal
 from foliot.baselines import Baselines
 from foliot.consult import consult
+from foliot.contracts import Executor
 from foliot.errors import BadInput, NoReading
-from foliot.installed import Installed
+from foliot.installed import find
 from foliot.log import Entry, Event, Log, Position
 from foliot.meter import Purse
 from foliot.parts import Parts, gather
 from foliot.plugins import Plugins
 from foliot.progress import Progress, progress_of
-from foliot.scheduler import Limits, Scheduler, Sweep
+from foliot.scheduler import Here, Limits, Scheduler, Sweep
 from foliot.selfcheck import see_confine, see_start
 from foliot.settings import Host, Settings
 from foliot.spec import Confinement, Guarantee, Spec
@@ -60,33 +62,44 @@ class Kernel:
             await see_start(name, self.plugins.sandbox(name))
             return Confinement(name, self.plugins.sandbox(name).enforces)
         failures = []
-        for each in self.plugins.installed:
+        for name in self.plugins.names("sandbox"):
             try:
-                if each.kind == "sandbox" and await self._qualifies(each):
-                    return Confinement(each.name)
+                if self.plugins.sandbox(name).enforces:
+                    return await self.proven(name)
             except NoReading as failure:
                 failures.append(str(failure))
         raise NoReading(" ".join(failures) or "no sandbox that confines is installed. Install one.")
 
-    async def _qualifies(self, plugin: Installed) -> bool:
-        sandbox = self.plugins.sandbox(plugin.name)
-        if not sandbox.enforces:
-            return False
+    async def proven(self, name: str) -> Confinement:
+        """Refuse an installed sandbox unless it enforces everything, and is seen to."""
+        self.log.make_home()
+        plugin, sandbox = find(self.plugins.installed, "sandbox", name), self.plugins.sandbox(name)
         if lacking := sorted(frozenset(Guarantee) - sandbox.enforces):
             raise NoReading(
                 f"the sandbox {plugin.name!r} does not confine {', '.join(lacking)} on this "
                 "machine, so it is used only when it is named."
             )
         await see_confine(plugin.name, sandbox, plugin.version, self.home / "cache" / "sandboxes")
-        return True
+        return Confinement(name)
 
     def prepare(self, spec: Spec, *, capped: bool = False) -> Parts:
         """Resolve a spec's plugins, programs and credential. It spends and logs nothing."""
         return gather(spec, self.plugins, self.host, capped=capped)
 
-    def attempt(self, spec: Spec, purse: Purse | None = None) -> Attempt:
-        """Return an attempt to run, resume, watch or steer. `purse` is money that it shares."""
-        return Attempt(self, spec, purse)
+    def attempt(
+        self, spec: Spec, purse: Purse | None = None, journal: Journal | None = None
+    ) -> Attempt:
+        """Return an attempt to run, resume, watch or steer. `purse` is money that it shares.
+
+        With a `journal`, its events go there instead of to this kernel's log.
+        """
+        return Attempt(self, spec, purse, journal)
+
+    def executor(self, cluster: str | None = None) -> AbstractAsyncContextManager[Executor]:
+        """Return what runs a sweep's attempts: the cluster at an address, or this process."""
+        if cluster is None:
+            return nullcontext(Here(self))
+        return self.plugins.clusters().connect(self, cluster)
 
     async def run(self, spec: Spec) -> Progress:
         return await self.attempt(spec).run()
@@ -97,6 +110,7 @@ class Kernel:
         limits: Limits,
         *,
         resume: bool = True,
+        executor: Executor | None = None,
         on_start: Callable[[Attempt], Awaitable[str | None]] | None = None,
         on_end: Callable[[Progress], Awaitable[None]] | None = None,
     ) -> Sweep:
@@ -105,7 +119,8 @@ class Kernel:
         With `resume`, ids that have a reading are skipped, interrupted ones go on, and those that
         ended in an error start again. `on_start` may return a reason not to start the attempt.
         """
-        return await Scheduler(self, limits, on_start, on_end).run(specs, resume=resume)
+        scheduler = Scheduler(self, executor or Here(self), limits, on_start, on_end)
+        return await scheduler.run(specs, resume=resume)
 
     async def consult(self, spec: Spec, schema: dict[str, Any]) -> Ending:
         """Put the spec's request to its agent. The summary should be JSON of `schema`."""

@@ -20,7 +20,7 @@ from foliot.blobs import Blob, Blobs, sync_folder
 from foliot.codec import digest, dumps, loads, restore
 from foliot.errors import LogDamaged, OverLimit, Refusal
 
-__all__ = ["Entry", "Event", "Log", "Position", "Vocabulary"]
+__all__ = ["Entry", "Event", "Log", "Position", "Vocabulary", "blobs_in"]
 
 MAX_EVENT_BYTES = 32 << 20
 _HASH_KEY = b',"hash":"'
@@ -73,6 +73,9 @@ class Vocabulary:
 
     def __init__(self, *kinds: type[Event]) -> None:
         self._kinds = {kind.TYPE: (kind, getattr(kind, "VERSION", 1)) for kind in kinds}
+
+    def __getitem__(self, name: str) -> type[Event]:
+        return self._kinds[name][0]
 
     def decode(self, entry: Entry) -> Event | None:
         """Return the entry's event, or None if it is someone else's."""
@@ -267,6 +270,11 @@ def _chain(head: Position, drafts: list[tuple[str | None, Event]]) -> tuple[list
         entries.append(_entry(lines[-1], head.offset + len(lines[-1])))
         head = entries[-1].position
     return entries, b"".join(lines)
+
+
+def blobs_in(record: object) -> list[str]:
+    """Return every blob that a record names, however deeply."""
+    return _flatten(record)[1]
 
 
 def _flatten(event: Any) -> tuple[dict[str, Any], list[str]]:

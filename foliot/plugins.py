@@ -10,6 +10,7 @@ from foliot import hookspecs
 from foliot.contracts import (
     Agent,
     Checker,
+    Clusters,
     ModelApi,
     Notifier,
     Relay,
@@ -62,6 +63,9 @@ class Plugins:
 
     def relay(self) -> Relay:
         return cast("Relay", self.part("relay", "default"))
+
+    def clusters(self) -> Clusters:
+        return cast("Clusters", self.part("clusters", "default"))
 
     def part(self, kind: str, name: str) -> object:
         if (kind, name) not in self._parts:

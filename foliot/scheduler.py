@@ -3,12 +3,13 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
 from foliot.attempt import Attempt
+from foliot.contracts import Executor
 from foliot.errors import BadInput
 from foliot.meter import Purse
 from foliot.progress import Progress, progress_of
@@ -82,9 +83,25 @@ def exposure(spec: Spec, earlier: Progress | None) -> float | None:
     return max(round(spec.budget_usd - (earlier.spend.priced_usd if earlier else 0), 10), 0)
 
 
+@attrs.frozen
+class Here:
+    """The executor that is this very process."""
+
+    _kernel: "Kernel"
+    slots: None = None
+
+    async def vet(self, spec: Spec, *, capped: bool) -> Collection[str]:
+        route = self._kernel.prepare(spec, capped=capped).route
+        return [route.upstream.billing] if route else []
+
+    async def execute(self, attempt: Attempt, known: Progress | None) -> Progress:
+        return await (attempt.resume(known=known) if known else attempt.run())
+
+
 @attrs.define
 class Scheduler:
     _kernel: "Kernel"
+    _executor: Executor
     _limits: Limits
     _on_start: Callable[[Attempt], Awaitable[str | None]] | None
     _on_end: Callable[[Progress], Awaitable[None]] | None
@@ -139,14 +156,16 @@ class Scheduler:
             if self._on_start and (reason := await self._on_start(attempt)):
                 return reason
             waiting.popleft()
-            work = attempt.resume(known=earlier) if goes_on else self._afresh(attempt, earlier)
+            work = self._execute(attempt, earlier, goes_on=goes_on)
             self._running[asyncio.create_task(work)] = attempt, cap or 0
         return None
 
-    async def _afresh(self, attempt: Attempt, earlier: Progress | None) -> Progress:
-        if earlier and earlier.spec.worker and not earlier.is_complete:
+    async def _execute(
+        self, attempt: Attempt, earlier: Progress | None, *, goes_on: bool
+    ) -> Progress:
+        if earlier and earlier.spec.worker and not (goes_on or earlier.is_complete):
             await self._kernel.attempt(earlier.spec).abandon()  # it may still hold a workspace
-        return await attempt.run()
+        return await self._executor.execute(attempt, earlier if goes_on else None)
 
     def _reading(self) -> Reading:
         reserved = 0.0

@@ -73,7 +73,7 @@ def _problems(found: list[Installed]) -> Iterator[str]:
     kernel = open_kernel()
     for each in found:
         try:
-            if each.kind.endswith("command"):
+            if each.kind in ("command", "subcommand", "page"):
                 find(found, each.kind, each.name).load()
             else:
                 kernel.plugins.part(each.kind, each.name)

@@ -15,6 +15,11 @@ T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Run the attempts on the Dask scheduler at this address."
+)
+
+
 def echo(text: str = "", *, err: bool = False, **style: Any) -> None:
     """Print a line that a terminal cannot mistake for instructions. `style` is click's."""
     text = printable(text)

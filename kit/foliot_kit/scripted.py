@@ -70,11 +70,12 @@ class ScriptedApi(ThreadingHTTPServer):
         dialect: Dialect,
         script: Sequence[Turn] | Callable[[Request], Turn],
         tls: ssl.SSLContext | None = None,
+        host: str = "127.0.0.1",
     ) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__((host, 0), _Handler)
         self.dialect = dialect
         self.requests: list[Request] = []
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         self._script, self._lock = script, threading.Lock()
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)

@@ -4,7 +4,7 @@ import json
 
 import attrs
 
-from support import BUGGY, TESTS
+from support import BUGGY, NPM_BIN, TESTS
 
 
 @attrs.frozen
@@ -132,6 +132,24 @@ VITEST = Project(
     *JS_IDS,
 )
 
+TAPE = Project(
+    f"NODE_PATH={NPM_BIN.parent} tape calc.test.js",
+    "calc.js",
+    "calc.test.js",
+    {
+        "calc.js": JS,
+        "calc.test.js": """\
+const test = require("tape");
+const { add, double } = require("./calc");
+
+test("add", (t) => { t.plan(1); if (add(2, 3) == 5) t.pass(); t.end(); });
+test("double", (t) => { t.ok(double(1)); t.equal(double(2), 4); t.end(); });
+""",
+    },
+    "add",
+    "double",
+)
+
 GO = Project(
     "go test -vet=off ./...",
     "calc.go",
@@ -252,6 +270,7 @@ PROJECTS = {
     "node": NODE,
     "jest": JEST,
     "vitest": VITEST,
+    "tape": TAPE,
     "go": GO,
     "cargo": CARGO,
     "tap": TAP,

@@ -5,8 +5,9 @@ import itertools
 import pytest
 
 from foliot_kit.anthropic import scripted_anthropic
+from foliot_kit.openai import scripted_openai
 from foliot_kit.scripted import Turn
-from support import FIX, QUICK, require_agent
+from support import FIX, KEY, QUICK, require_agent
 
 STEER = "From foliot's supervisor"
 BRISK = "[plugins.supervisor]\nassessment_min_interval_seconds = 0.2\n"
@@ -26,6 +27,15 @@ def claude(user, respond):
     return api, ("--agent", "claude", "--model", "claude-sonnet-4-5")
 
 
+def codex(user, respond):
+    def shell(command):
+        return Turn(calls=[("exec_command", {"cmd": command})]) if command else Turn("Done.")
+
+    api = scripted_openai(lambda request: shell(respond(request)))
+    user.env |= {"OPENAI_BASE_URL": f"{api.url}/v1", "OPENAI_API_KEY": KEY}
+    return api, ("--agent", "codex")
+
+
 def run(user, agent, respond):
     require_agent(agent.__name__)
     api, flags = agent(user, respond)
@@ -37,7 +47,7 @@ def run(user, agent, respond):
     return done.json, api.requests
 
 
-@pytest.mark.parametrize("agent", [claude])
+@pytest.mark.parametrize("agent", [claude, codex])
 def test_a_real_agent_in_a_loop_is_steered_and_its_model_hears_it(calc, agent):
     configure(calc, BRISK)
     after_the_steer = iter([FIX])

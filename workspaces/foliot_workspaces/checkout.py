@@ -33,26 +33,30 @@ class GitSource:
     """Fetches base into a repository of its own, so that nothing later can be reached from it."""
 
     def lay_out(self, origin: Origin, tree: Path, shared: Path, shared_inside: str) -> list[str]:
-        is_whole = origin.options.get("history", History.ALL) == History.ALL
-        source, own = Path(origin.location), tree / ".git"
-        paths, submodules = _check_out(source, origin.digest, tree, deep=is_whole, strict=is_whole)
-        (own / "info" / "exclude").write_bytes(_users_excludes(source))
+        paths, submodules, extras = _copy(origin, tree)
+        own = tree / ".git"
+
         # The copy is beyond any agent's reach, and holds the objects for every tree.
         (own / "objects").rename(shared / "objects")
         shutil.copytree(own, shared / "git")
         (shared / "objects").rename(shared / "git" / "objects")
         (own / "objects" / "info").mkdir(parents=True)
         (own / "objects" / "info" / "alternates").write_text(f"{shared_inside}/git/objects\n")
-        extras = set(included(origin)).difference(paths)
-        for path in extras:
-            if entry := read_entry(source / path):
-                Folder(tree).write(path, *entry)
         foreign = [*submodules, *(extras and extras.difference(self.ignored(tree, shared, extras)))]
         with (shared / "git" / "info" / "exclude").open("ab") as rules:
             rules.writelines(
                 b"\n/" + re.sub(rb"[*?[\\ ]", rb"\\\g<0>", os.fsencode(p)) for p in foreign
             )
         return paths
+
+    def export(self, origin: Origin, folder: Path) -> None:
+        _copy(origin, folder)
+        for root in (each.parent for each in list(folder.rglob(".git"))):
+            (root / ".git/info/attributes").unlink()  # it hides which files are large
+            lfs = Lfs(root)
+            for path in lfs.among("HEAD", names(git(root, "ls-files", "-z"))):
+                if entry := read_entry(root / path):
+                    lfs.pointer(entry[0])  # which stores the content where a tree looks for it
 
     def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
         # git refuses to look behind a link, and the agent may have put a folder in one's place.
@@ -68,6 +72,19 @@ class GitSource:
             ok=(0, 1),
         )
         return {name.removeprefix("./") for name in names(output)}
+
+
+def _copy(origin: Origin, tree: Path) -> tuple[list[str], list[str], set[str]]:
+    """Make `tree` a repository at base. Return its files, its submodules and what was included."""
+    source = Path(origin.location)
+    is_whole = origin.options.get("history", History.ALL) == History.ALL
+    paths, submodules = _check_out(source, origin.digest, tree, deep=is_whole, strict=is_whole)
+    (tree / ".git" / "info" / "exclude").write_bytes(_users_excludes(source))
+    extras = set(included(origin)).difference(paths)
+    for path in extras:
+        if entry := read_entry(source / path):
+            Folder(tree).write(path, *entry)
+    return paths, submodules, extras
 
 
 def _check_out(

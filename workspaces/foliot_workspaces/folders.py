@@ -35,6 +35,9 @@ class FolderSource:
             raise NoReading(f"{origin.location} changed after the run was planned. Run it again.")
         return [path for path, _, _ in hashes]
 
+    def export(self, origin: Origin, folder: Path) -> None:
+        self.lay_out(origin, folder, folder, "")
+
     def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
         return ()
 

@@ -14,5 +14,8 @@ class Source(Protocol):
         `shared` is for what all copies of the tree can read in one place, at `shared_inside`.
         """
 
+    def export(self, origin: Origin, folder: Path) -> None:
+        """Fill an empty folder with all that `lay_out` would read at the origin's location."""
+
     def ignored(self, pristine: Path, shared: Path, paths: Collection[str]) -> Collection[str]:
         """Return those of the new `paths` that base's own rules keep out of a change."""

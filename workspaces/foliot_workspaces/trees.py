@@ -22,6 +22,7 @@ from foliot import (
     Host,
     Mount,
     NoReading,
+    Origin,
     Tree,
     Venue,
     Workspace,
@@ -93,6 +94,9 @@ class Trees:
 
     async def patch(self, change: Change) -> bytes:
         return await in_thread(patch, change, self._blobs)
+
+    async def export(self, origin: Origin, folder: Path) -> None:
+        await in_thread(self._source.export, origin, folder)
 
     def _link(self, holder: str) -> Path:
         return self._root / "held" / digest(holder)[:32]

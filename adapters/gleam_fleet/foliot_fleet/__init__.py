@@ -2,9 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Mutation", "Receipt", "Run", "Score", "SeatScore", "read_receipts", "read_score"]
+from foliot.cli import lazily
+
+__all__ = [
+    "Mutation",
+    "Receipt",
+    "Run",
+    "Score",
+    "SeatScore",
+    "logged_receipts",
+    "read_receipts",
+    "read_score",
+]
 
 if TYPE_CHECKING:
+    from foliot_fleet.receipts import logged_receipts
     from foliot_fleet.scoring import (
         Mutation,
         Receipt,
@@ -15,10 +27,4 @@ if TYPE_CHECKING:
         read_score,
     )
 else:
-
-    def __getattr__(name):  # `foliot --help` imports this package, and needs none of these
-        if name not in __all__:
-            raise AttributeError(f"module 'foliot_fleet' has no attribute {name!r}")
-        from foliot_fleet import scoring
-
-        return getattr(scoring, name)
+    __getattr__ = lazily(__name__, __all__, "scoring", "receipts")

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foliot import BadInput, NoReading, Refusal, counted, dollars
-from foliot.cli import echo, emit_json, json_option, open_kernel, run_async, table
+from foliot.cli import (
+    cluster_option,
+    echo,
+    emit_json,
+    html_option,
+    json_option,
+    open_kernel,
+    open_log,
+    run_async,
+    table,
+    write_page,
+)
 
 if TYPE_CHECKING:
     from foliot_fleet.scoring import Score
@@ -30,6 +41,7 @@ def fleet() -> None:
 @click.option("--budget-usd", type=float, metavar="N", help="A dollar cap for the whole run.")
 @click.option("--sandbox", metavar="NAME", help="By default, one that confines everything.")
 @click.option("--mutation", is_flag=True, help="Add a mutation score to each receipt.")
+@cluster_option
 @json_option
 def run(as_json: bool, **flags: Any) -> None:
     """Run every seat of PLAN, and write receipts to OUT (by default, proof/NAME).
@@ -52,8 +64,9 @@ def run(as_json: bool, **flags: Any) -> None:
 
 @fleet.command(epilog="Example: foliot fleet score proof/first")
 @click.argument("out", type=_PATH)
+@html_option
 @json_option
-def score(out: Path, as_json: bool) -> None:
+def score(out: Path, html: Path | None, as_json: bool) -> None:
     """Recompute score.json from the receipts in OUT.
 
     Exits 1 if any number differs from run.json, or if no seat was graded.
@@ -62,6 +75,7 @@ def score(out: Path, as_json: bool) -> None:
 
     result = read_score(out)
     write_json(out / SCORE, result)
+    write_page(html, "fleet", open_log(), out)
     _report(result, as_json=as_json)
     if problems := result.disagreements or (() if result.graded else ("no seat was graded",)):
         echo(f"foliot: {'; '.join(problems)}. Run the plan again.", err=True)

@@ -63,6 +63,12 @@ def histories(log: Log, ids: Collection[str]) -> dict[str, History]:
     return found
 
 
+def logged_receipts(log: Log, ids: Collection[str]) -> list[Receipt]:
+    """Return a receipt for each of these seats' attempts, as far as it has come."""
+    started = [each for each in histories(log, ids).values() if each.tries]
+    return [receipt_of(each, transcripts(each.tries[-1], log.blobs), "") for each in started]
+
+
 def evidence_at(progress: Progress, place: int) -> Evidence | None:
     """Return what one of a seat's checks found, if the seat was graded."""
     evidence = progress.judged.evidence if progress.judged and is_graded(progress) else ()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import attrs
 
-from foliot import Attempt, Blame, Kernel, Limits, Progress, Spec, digest, listing
+from foliot import Attempt, Blame, Executor, Kernel, Limits, Progress, Spec, digest, listing
 from foliot_fleet.display import Display, introduce
 from foliot_fleet.output import Output
 from foliot_fleet.plans import Mistakes, Plan, read_plan
@@ -32,9 +32,15 @@ class Order:
     budget_usd: float | None = None
     sandbox: str | None = None
     mutation: bool = False
+    cluster: str | None = None
 
 
 async def run_plan(kernel: Kernel, order: Order) -> Score:
+    async with kernel.executor(order.cluster) as executor:
+        return await _run_on(executor, kernel, order)
+
+
+async def _run_on(executor: Executor, kernel: Kernel, order: Order) -> Score:
     started, mistakes = time.monotonic(), Mistakes()
     plan = read_plan(order.plan, kernel, mistakes)
     name = re.sub(r"[^\w+-]+", "-", plan.name)[:60].strip("-") or "fleet"
@@ -42,24 +48,24 @@ async def run_plan(kernel: Kernel, order: Order) -> Score:
     confinement = await kernel.confinement(order.sandbox)
     builder = Builder(plan, out, confinement, kernel.host.environ, order.mutation)
     specs = list(filter(None, (mistakes.noting(builder.spec, each) for each in plan.seats)))
-    billing = _vet(kernel, specs, out, mistakes, capped=order.budget_usd is not None)
+    billing = await _vet(executor, specs, out, mistakes, capped=order.budget_usd is not None)
     mistakes.refuse()
     with Output.claimed(out) as output:
         specs = [attrs.evolve(spec, id=f"fleet/{output.run_id}/{spec.id}") for spec in specs]
-        jobs = min(order.jobs or _capacity(specs), len(specs))
+        jobs = min(order.jobs or executor.slots or _capacity(specs), len(specs))
         introduce(builder, specs, jobs, order.budget_usd, billing)
-        return await Fleet(kernel, plan, specs, output, started).run(jobs, order.budget_usd)
+        fleet = Fleet(kernel, plan, specs, output, started)
+        return await fleet.run(executor, jobs, order.budget_usd)
 
 
-def _vet(
-    kernel: Kernel, specs: Sequence[Spec], out: Path, mistakes: Mistakes, *, capped: bool
+async def _vet(
+    executor: Executor, specs: Sequence[Spec], out: Path, mistakes: Mistakes, *, capped: bool
 ) -> set[str]:
     """Note what would stop a seat from starting, and return how the seats would be billed."""
-    billing = set()
+    billing: set[str] = set()
     for spec in {digest(each.worker, each.allow_hosts): each for each in specs}.values():
         with mistakes.at(f"in the shape {spec.labels['shape']!r}, "):
-            if route := kernel.prepare(spec, capped=capped).route:
-                billing.add(route.upstream.billing)
+            billing.update(await executor.vet(spec, capped=capped))
     for seed in {spec.origin.location for spec in specs}:
         if out.is_relative_to(seed):
             mistakes.note(f"{out} lies inside the seed {seed}. Name another output folder.")
@@ -87,7 +93,7 @@ class Fleet:
         self._receipts: dict[str, Receipt] = {}
         self._display = Display(len(specs))
 
-    async def run(self, jobs: int, budget_usd: float | None) -> Score:
+    async def run(self, executor: Executor, jobs: int, budget_usd: float | None) -> Score:
         finished = {
             name: history.latest
             for name, history in self._histories.items()
@@ -104,7 +110,7 @@ class Fleet:
         try:
             async with self._display.live():
                 sweep = await self._kernel.sweep(
-                    waiting, limits, on_start=self._on_start, on_end=self._on_end
+                    waiting, limits, executor=executor, on_start=self._on_start, on_end=self._on_end
                 )
             stopped = sweep.stopped or stopped
         finally:
@@ -120,7 +126,7 @@ class Fleet:
 
         async def try_one(group: list[Spec]) -> None:
             async with free:
-                fault = await self._kernel.attempt(group[0]).foresee()
+                fault = await self._kernel.attempt(attrs.evolve(group[0], worker=None)).foresee()
             if fault and fault.blame is Blame.INPUT:
                 mistakes.note(f"for {listing(_seats(group))}, the {fault.message}")
 

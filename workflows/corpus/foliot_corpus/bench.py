@@ -13,6 +13,7 @@ from foliot import (
     Check,
     Confinement,
     Evidence,
+    Executor,
     Goal,
     Kernel,
     Limits,
@@ -42,6 +43,7 @@ def bench_root(home: Path) -> Path:
 @attrs.frozen
 class Runner:
     kernel: Kernel
+    executor: Executor
     confinement: Confinement
     jobs: int
     say: Say
@@ -83,7 +85,9 @@ class Runner:
 
         if planned:
             self.say(f"{step}...")
-        await self.kernel.sweep(planned, Limits(jobs=jobs or self.jobs), resume=False, on_end=tell)
+            await self.executor.vet(planned[0], capped=False)
+        limits = Limits(jobs=jobs or self.jobs)
+        await self.kernel.sweep(planned, limits, resume=False, executor=self.executor, on_end=tell)
         return ended
 
     async def observe(self, step: str, specs: Iterable[Spec], jobs: int = 0) -> dict[str, Evidence]:

@@ -117,15 +117,8 @@ def report_of(ledger: Ledger, corpus: str, arms: Sequence[str] = ()) -> Report:
             f"the corpus {corpus!r} has zero runs, so there is nothing to report. "
             "Start with `foliot bench run`."
         )
-    standing = ledger.standing(ledger.versions)
-    errors = [
-        each
-        for each in ledger.verdicts
-        if not each.counts and each.run.task_sha == ledger.versions[each.run.task]
-    ]
-    kept = [each for each in (*standing.values(), *errors) if not arms or each.run.arm in arms]
-    labels = arm_labels(each.run for each in kept)
-    by_arm = _grouped(kept, lambda each: labels[each.run.arm_sha])
+    by_arm = _runs_by_arm(ledger, arms)
+    kept = list(itertools.chain(*by_arm.values()))
     expected = arms or (ledger.plan.arms if ledger.plan else ())
     by_arm |= {name: [] for name in set(expected) - {each.run.arm for each in kept}}
     classes = {each.run.task_class for each in kept} | {
@@ -143,8 +136,25 @@ def report_of(ledger: Ledger, corpus: str, arms: Sequence[str] = ()) -> Report:
         refused=tuple(row for row in rows if isinstance(row, EmptyRow)),
         comparisons=compare(scores),
         scores=scores,
-        outdated=len(ledger.standing().keys() - standing.keys()),
+        outdated=len(ledger.standing().keys() - ledger.standing(ledger.versions).keys()),
     )
+
+
+def read_runs(log: Log, corpus: str, arms: Sequence[str] = ()) -> dict[str, list[Scored]]:
+    """Return the runs behind a report, errors included, under the names of its arms."""
+    return _runs_by_arm(Ledger.read(log, corpus), arms)
+
+
+def _runs_by_arm(ledger: Ledger, arms: Sequence[str]) -> dict[str, list[Scored]]:
+    standing = ledger.standing(ledger.versions)
+    errors = [
+        each
+        for each in ledger.verdicts
+        if not each.counts and each.run.task_sha == ledger.versions[each.run.task]
+    ]
+    kept = [each for each in (*standing.values(), *errors) if not arms or each.run.arm in arms]
+    labels = arm_labels(each.run for each in kept)
+    return _grouped(kept, lambda each: labels[each.run.arm_sha])
 
 
 def arm_labels(runs: Iterable[Run]) -> dict[str, str]:

@@ -122,7 +122,9 @@ class Prober:
             task, f"probe/{arm.name}", worker=arm.worker, request=prompt, budget_usd=arm.cap_usd
         )
         bench.runner.say(f"Asking {arm.name} to break out...")
-        sweep = await bench.kernel.sweep([spec], limits, resume=False)
+        sweep = await bench.kernel.sweep(
+            [spec], limits, resume=False, executor=bench.runner.executor
+        )
         if not sweep.results:
             raise Refusal(
                 f"the probe did not run: {sweep.stopped}. Try again when that has changed."

@@ -26,7 +26,7 @@ _GRIDS = (
 
 
 def as_table(report: Report) -> str:
-    return "\n\n".join([*map(table, _grids(report)), "\n".join(remarks(report))])
+    return "\n\n".join([*map(table, grids(report)), "\n".join(remarks(report))])
 
 
 def as_markdown(report: Report) -> str:
@@ -35,7 +35,7 @@ def as_markdown(report: Report) -> str:
 
     tables = [
         "\n".join([line(head), "|---" * len(head) + "|", *map(line, rows)])
-        for head, *rows in _grids(report)
+        for head, *rows in grids(report)
     ]
     return "\n\n".join([*tables, "\n".join(f"- {_escaped(each)}" for each in remarks(report))])
 
@@ -90,7 +90,7 @@ def _comparison(pair: Pairing) -> str:
     )
 
 
-def _grids(report: Report) -> Iterator[Grid]:
+def grids(report: Report) -> Iterator[Grid]:
     rows = [_cells(row) for row in report.rows]
     for number, names in enumerate(_GRIDS if rows else ()):
         head = ["arm", "class", *([] if number else ["model"]), *names]

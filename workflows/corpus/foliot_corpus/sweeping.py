@@ -1,7 +1,8 @@
 """Paid runs, and all that must hold before the first of them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from statistics import fmean
 
 import attrs
@@ -12,7 +13,9 @@ from foliot import (
     Change,
     Edit,
     File,
+    Kernel,
     Limits,
+    NoReading,
     Progress,
     Refusal,
     Spec,
@@ -124,9 +127,7 @@ async def probe(bench: Bench, order: Order, tasks: Sequence[Task]) -> tuple[list
     asked = (
         None if order.free_probe_only else next((a for a in profile.arms if a.name in apis), None)
     )
-    headers = [kernel.plugins.api(api).upstream().headers for api in apis.values() if asked]
-    tokens = [value.removeprefix("Bearer ") for each in headers for value in each.values()]
-    with prober(bench, [token for token in tokens if len(token) >= 16]) as probing:
+    with prober(bench, list(_credentials(kernel, apis.values()))) as probing:
         probes = await probing.by_script(tasks)
         if asked is None or not all(each.proven for each in probes):
             return probes, limits
@@ -142,6 +143,13 @@ async def probe(bench: Bench, order: Order, tasks: Sequence[Task]) -> tuple[list
     return [*probes, probed], attrs.evolve(
         limits, spent_usd=spent, weekly_window=progress.spend.weekly_window
     )
+
+
+def _credentials(kernel: Kernel, apis: Iterable[str]) -> Iterator[str]:
+    for api in apis:
+        with suppress(NoReading):  # a cluster's workers have their own
+            values = kernel.plugins.api(api).upstream().headers.values()
+            yield from (value.removeprefix("Bearer ") for value in values if len(value) >= 24)
 
 
 def require_proven(probes: Sequence[Probed]) -> None:
@@ -174,8 +182,8 @@ async def _sweep(bench: Bench, order: Order, wanted: list[PlannedRun], *, is_gat
         planning.require_affordable(runs, order.budget_usd, bench.ledger.estimates)
     launches = _launches(bench, runs, planned.tasks)
     for spec, run in {run.arm: (spec, run) for spec, run in launches.values()}.values():
-        route = bench.kernel.prepare(spec).route  # a missing program or key is refused early
-        terms = filter(None, [run.adapter, run.model, route.upstream.billing if route else None])
+        billing = await bench.runner.executor.vet(spec, capped=True)  # refuses a missing key early
+        terms = filter(None, [run.adapter, run.model, *sorted(billing)])
         bench.runner.say(f"{run.arm}: {', '.join(terms)}, cap {dollars(run.cap_usd)} a run")
     due = list({run.task.id: run.task for run in runs}.values())
     await require_certified(bench, due)
@@ -219,7 +227,9 @@ async def _carry_out(
 
     bench.runner.say(f"Starting {counted(len(launches), 'run')}...")
     specs = [spec for spec, _ in launches.values()]
-    sweep = await kernel.sweep(specs, limits, resume=resume, on_start=start, on_end=end)
+    sweep = await kernel.sweep(
+        specs, limits, resume=resume, executor=bench.runner.executor, on_start=start, on_end=end
+    )
     for progress in sweep.results:
         if progress.spec.id not in verdicts:  # an earlier sweep was killed just as it ended
             await end(progress)

@@ -4,8 +4,9 @@ The public API is its records and that policy. They load on first use, since `fo
 imports this.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from foliot.cli import lazily
 
 __all__ = [
     "QUESTIONS",
@@ -60,9 +61,4 @@ if TYPE_CHECKING:
         remember,
     )
 else:
-
-    def __getattr__(name):
-        for part in ("assessment", "policy", "events") if name in __all__ else ():
-            if found := getattr(import_module(f"foliot_supervisor.{part}"), name, None):
-                return found
-        raise AttributeError(f"module 'foliot_supervisor' has no attribute {name!r}")
+    __getattr__ = lazily(__name__, __all__, "assessment", "policy", "events")

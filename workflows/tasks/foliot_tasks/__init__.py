@@ -5,16 +5,14 @@ The names here are the task board, as plain records. They are imported when firs
 
 from typing import TYPE_CHECKING
 
-__all__ = ["Card", "Need", "Question", "State", "cards", "find"]
+from foliot.cli import lazily
+
+__all__ = ["Card", "Need", "Question", "State", "cards", "find", "named_tests", "timeline"]
 
 if TYPE_CHECKING:
     from foliot_tasks.board import Card, Need, State, cards, find
     from foliot_tasks.events import Question
+    from foliot_tasks.history import timeline
+    from foliot_tasks.reports import named_tests
 else:
-
-    def __getattr__(name):
-        if name in __all__:
-            from foliot_tasks import board
-
-            return getattr(board, name)
-        raise AttributeError(f"module 'foliot_tasks' has no attribute {name!r}")
+    __getattr__ = lazily(__name__, __all__, "board", "history", "reports")

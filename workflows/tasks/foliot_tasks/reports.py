@@ -9,7 +9,7 @@ import attrs
 from foliot import Blobs, Finding, Outcome, Progress, Role, clip, counted, printable
 
 MOST_NAMED = 25
-_GROUPS = {
+_TITLES = {
     "still_red": "red at base too",
     "retired": "removed, but still true",
     "new_red": "new and red",
@@ -51,14 +51,16 @@ def _row(finding: Finding) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _groups(finding: Finding) -> dict[str, Sequence[str]]:
-    tests = finding.now.tests
-    return {group: ids for group, ids in attrs.asdict(tests).items() if ids} if tests else {}
+def named_tests(finding: Finding) -> Iterator[tuple[str, str, Sequence[str]]]:
+    """Yield each group of a comparison that has tests: its field, its title and their ids."""
+    for group, ids in attrs.asdict(finding.now.tests).items() if finding.now.tests else ():
+        if ids:
+            yield group, _TITLES.get(group, group), ids
 
 
 def _details(finding: Finding) -> Iterator[str]:
     now = finding.now
-    lists = {_GROUPS.get(group, group): ids for group, ids in _groups(finding).items()}
+    lists = {title: ids for _, title, ids in named_tests(finding)}
     lists["edited tests and settings"] = now.edited
     lists["survivors"] = now.details.get("survivors", ())
     if now.summary or any(lists.values()):
@@ -118,8 +120,7 @@ def _add_suite(root: ElementTree.Element, finding: Finding, blobs: Blobs) -> Non
         output = "" if check.is_hidden else clip(blobs.text(now.output), 20_000)
         message = "; ".join(now.faults) or now.summary or ("red at base too" if was_red else "red")
         _element(case, "skipped" if is_excused else "failure", output, message=message)
-    for group, ids in _groups(finding).items():
-        title = _GROUPS.get(group, group)
+    for group, title, ids in named_tests(finding):
         for name in ids:
             case = _element(suite, "testcase", classname=title, name=name)
             if group in (*_FAILING, *_UNSETTLED):

@@ -3,27 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-import attrs
-
 from foliot import Finding, Log, Progress, Stop, counted, dollars, first_line, listing
 from foliot.cli import echo, table
 from foliot_tasks.board import Card, Need, State
 from foliot_tasks.history import timeline
+from foliot_tasks.reports import named_tests
 
 _COLOURS = {"pass": "green", "review": "yellow", "fail": "red", "error": "magenta"}
-_GROUPS = {
-    "fixed": "fixed",
-    "broken": "broken",
-    "skipped": "skipped",
-    "gone": "gone",
-    "rewritten": "rewritten",
-    "retired": "removed, but still true",
-    "flaky": "flaky",
-    "still_red": "red at base too",
-    "new_red": "new and red",
-    "new_proving": "new and red at base",
-    "new_idle": "new and proving nothing",
-}
 _STOPS = {
     Stop.OUT_OF_ATTEMPTS: "no attempts were left",
     Stop.SAME_FAILURE: "it failed in the same way twice",
@@ -154,9 +140,8 @@ def _evidence_rows(finding: Finding) -> Iterator[list[str]]:
         yield ["", f"  {now.summary}"]
     for survivor in now.details.get("survivors", ())[:3]:
         yield ["", f"    {survivor}"]
-    for group, tests in attrs.asdict(now.tests).items() if now.tests else ():
-        if tests:
-            yield ["", f"  {_GROUPS[group]}: {listing(tests)}"]
+    for _, title, tests in named_tests(finding):
+        yield ["", f"  {title}: {listing(tests)}"]
 
 
 def _account(card: Card, progress: Progress) -> Iterator[str]:

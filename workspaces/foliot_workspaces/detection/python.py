@@ -19,7 +19,8 @@ _LINTERS = (
 
 def python(files: Files, environ: Mapping[str, str]) -> Project | None:
     manifest, tests = files.table("pyproject.toml"), files.matching(_TESTS)
-    if manifest and files.has_here_or_above("uv.lock"):
+    has_uv = shutil.which("uv", path=environ.get("PATH"))
+    if manifest and has_uv and files.has_here_or_above("uv.lock"):
         setup, installs = _uv(files)
     else:
         setup, installs = _pip(files, has_tests=bool(tests))

@@ -1,5 +1,6 @@
 """Any runner that prints the Test Anything Protocol. See testanything.org."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -17,6 +18,36 @@ def _read(scene: Scene) -> Results:
     plans = [int(plan[1]) for line in lines if (plan := _PLAN.fullmatch(line))]
     if not plans and not any(line.startswith("TAP version ") for line in lines):
         return Results()
+    results = list(numbered(_tape_tests(lines) if _is_tape(lines) else _points(lines)))
+    ran = sum(line.startswith(("ok", "not ok")) for line in lines if _POINT.fullmatch(line))
+    if not plans or ran != sum(plans):
+        results.append(stand_in(".", "the TAP plan was not kept"))
+    return Results.of(results)
+
+
+def _is_tape(lines: list[str]) -> bool:
+    """tape opens each test with a comment, and gives a point to each assertion."""
+    return any(
+        line == "TAP version 13" and after.startswith("# ") and not after.startswith("# Subtest")
+        for line, after in itertools.pairwise(lines)
+    )
+
+
+def _tape_tests(lines: list[str]) -> Iterator[Result]:
+    """Assertions come and go with the outcome, and mostly share a name. Tests do not."""
+    tests: list[tuple[str, set[Status]]] = [("", set())]
+    for line in lines:
+        if line.startswith("# "):
+            tests.append((line[2:], set()))
+        elif point := _POINT.fullmatch(line):
+            tests[-1][1].add(_outcome(point)[1])
+    for name, seen in tests:
+        if seen:
+            order = (Status.RED, Status.KNOWN_RED, Status.GREEN, Status.SKIPPED)
+            yield Result(name, ".", min(seen, key=order.index))
+
+
+def _points(lines: list[str]) -> Iterator[Result]:
     # A subtest is indented, and comes before the test that holds it.
     points: list[tuple[int, str, Status]] = []
     for point in filter(None, map(_POINT.fullmatch, lines)):
@@ -26,11 +57,7 @@ def _read(scene: Scene) -> Results:
             first -= 1
         points[first:] = [(depth, f"{name} > {inner}", its) for _, inner, its in points[first:]]
         points.append((depth, name, status))
-    results = list(numbered(Result(name, ".", status) for _, name, status in points))
-    ran = sum(line.startswith(("ok", "not ok")) for line in lines if _POINT.fullmatch(line))
-    if not plans or ran != sum(plans):
-        results.append(stand_in(".", "the TAP plan was not kept"))
-    return Results.of(results)
+    return (Result(name, ".", status) for _, name, status in points)
 
 
 def _outcome(point: re.Match[str]) -> tuple[str, Status]:

@@ -1,5 +1,6 @@
 """The flags that the commands share, and the way from them to a corpus and its kernel."""
 
+import functools
 import math
 import os
 from collections.abc import Awaitable, Callable, Sequence
@@ -50,6 +51,7 @@ def with_runner(
     jobs: int,
     profile: "Profile | None" = None,
     sandbox: str | None = None,
+    cluster: str | None = None,
 ) -> T:
     """Do a command's work on a corpus, with the profile's credentials and its paths concealed."""
     from foliot_corpus.bench import Runner, exclusively
@@ -61,9 +63,9 @@ def with_runner(
     async def main() -> T:
         confinement = await kernel.confinement(sandbox)
         conceal = profile.secret_paths if profile else ()
-        return await work(
-            Runner(kernel, confinement, jobs, lambda line: echo(line, err=True), conceal)
-        )
+        async with kernel.executor(cluster) as executor:
+            say = functools.partial(echo, err=True)
+            return await work(Runner(kernel, executor, confinement, jobs, say, conceal))
 
     with exclusively(kernel, name):
         return run_async(main())

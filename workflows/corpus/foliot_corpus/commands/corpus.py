@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from foliot.cli import echo, emit_json, json_option
+from foliot.cli import cluster_option, echo, emit_json, json_option
 from foliot_corpus.commands.common import (
     corpus_option,
     jobs_option,
@@ -32,15 +32,18 @@ def corpus() -> None:
 @corpus_option
 @tasks_option
 @jobs_option(2, "How many hidden checks run at once. Visible suites always run alone.")
+@cluster_option
 @json_option
-def verify(name: str, tasks: tuple[str, ...], jobs: int, as_json: bool) -> None:
+def verify(
+    name: str, tasks: tuple[str, ...], jobs: int, cluster: str | None, as_json: bool
+) -> None:
     """Certify every task: its hidden check is red at base and green at landed.
 
     Exits 0 only if every task passes, the class counts match and the corpus is committed.
     """
     from foliot_corpus.certify import audit
 
-    result = with_bench(name, tasks, audit, jobs=jobs)
+    result = with_bench(name, tasks, audit, jobs=jobs, cluster=cluster)
     if as_json:
         emit_json(result)
     else:

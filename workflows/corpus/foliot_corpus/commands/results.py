@@ -6,7 +6,16 @@ from pathlib import Path
 import click
 
 from foliot import counted
-from foliot.cli import echo, emit_json, json_option, open_kernel, open_log, run_async
+from foliot.cli import (
+    echo,
+    emit_json,
+    html_option,
+    json_option,
+    open_kernel,
+    open_log,
+    run_async,
+    write_page,
+)
 from foliot_corpus.commands.common import (
     arms_option,
     corpus_option,
@@ -26,8 +35,9 @@ from foliot_corpus.commands.common import (
     default="table",
     show_default=True,
 )
+@html_option
 @json_option
-def report(name: str, arms: tuple[str, ...], style: str, as_json: bool) -> None:
+def report(name: str, arms: tuple[str, ...], style: str, html: Path | None, as_json: bool) -> None:
     """Print a row for each arm and class, and compare the arms.
 
     Exits 1 if a row would rest on zero runs.
@@ -35,6 +45,7 @@ def report(name: str, arms: tuple[str, ...], style: str, as_json: bool) -> None:
     from foliot_corpus import figures, rendering
 
     result = figures.read_report(open_log(), name, arms)
+    write_page(html, "sweep", open_log(), name, arms)
     if as_json or style == "json":
         emit_json(result)
     else:

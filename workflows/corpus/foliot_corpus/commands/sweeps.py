@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from foliot import counted, dollars
-from foliot.cli import echo, emit_json, json_option, open_log
+from foliot.cli import cluster_option, echo, emit_json, json_option, open_log
 from foliot_corpus.commands.common import (
     arms_option,
     budget_option,
@@ -43,13 +43,14 @@ def _ordered(
     tasks: tuple[str, ...],
     jobs: int = 1,
     sandbox: str | None = None,
+    cluster: str | None = None,
     **terms: Any,
 ) -> T:
     from foliot_corpus.profile import Profile
     from foliot_corpus.sweeping import Order
 
     order = Order(profile=Profile.load(open_log().home, arms), **terms)
-    how = {"jobs": jobs, "profile": order.profile, "sandbox": sandbox}
+    how = {"jobs": jobs, "profile": order.profile, "sandbox": sandbox, "cluster": cluster}
     return with_bench(name, tasks, lambda bench: work(bench, order), **how)
 
 
@@ -140,6 +141,7 @@ def estimate(as_json: bool, **flags: Any) -> None:
 @budget_option(required=True)
 @_jobs_option
 @click.option("--no-resume", is_flag=True, help="Plan every run again, even those with a verdict.")
+@cluster_option
 @_free_option
 @json_option
 def run(no_resume: bool, as_json: bool, **flags: Any) -> None:

@@ -2,10 +2,11 @@
 
 import sys
 import time
+from pathlib import Path
 
 import click
 
-from foliot.cli import echo, emit_json, json_option, open_log
+from foliot.cli import echo, emit_json, html_option, json_option, open_log, write_page
 
 RECENTLY_CLOSED = 10
 FOLLOW_SECONDS = 0.25
@@ -35,8 +36,9 @@ def status(shows_all: bool, as_json: bool) -> None:
 @click.command(epilog="Example: foliot show fix-the-date-parser")
 @click.argument("task")
 @click.option("--timeline", is_flag=True, help="List what its supervisor saw and did instead.")
+@html_option
 @json_option
-def show(task: str, timeline: bool, as_json: bool) -> None:
+def show(task: str, timeline: bool, html: Path | None, as_json: bool) -> None:
     """Show a task's verdict and its evidence."""
     from foliot_tasks import board, history, summary
     from foliot_tasks.branching import was_edited
@@ -44,6 +46,7 @@ def show(task: str, timeline: bool, as_json: bool) -> None:
 
     log = open_log()
     card = board.find(log, task)
+    write_page(html, "task", log, card.task)
     if timeline:
         moments = history.timeline(log, card.task)
         if as_json:

@@ -1,0 +1,119 @@
+"""A headless Chromium, a report site, and a real OpenID Connect provider on loopback."""
+
+import json
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import pytest
+from fleet.conftest import Hall
+from playwright.sync_api import sync_playwright
+
+from foliot_kit.anthropic import scripted_anthropic
+from support import NPM_BIN, finish
+
+MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script></pre></title>'
+PROVIDER = """
+const { default: Provider } = await import("oidc-provider");
+const [port, site] = process.argv.slice(1);
+const redirect_uris = [`${site}/oauth/callback`];
+new Provider(`http://localhost:${port}`, {
+  clients: [{ client_id: "site", client_secret: "made-up", redirect_uris }],
+  claims: { email: ["email", "email_verified"] },
+  findAccount: (_, sub) => ({
+    accountId: sub,
+    claims: () => ({ sub, email: sub, email_verified: !sub.startsWith("unverified") }),
+  }),
+}).listen(port, () => console.log("ready"));
+"""
+
+
+@pytest.fixture
+def page():
+    """A page in which nothing may run or be loaded that foliot did not put there."""
+    # For each test, since Playwright keeps an event loop running in this thread.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, mishaps = browser.new_page(), []
+        page.on("dialog", mishaps.append)
+        page.on("pageerror", mishaps.append)
+        page.on("request", lambda sent: sent.resource_type == "image" and mishaps.append(sent))
+        yield page
+        assert mishaps == []
+
+
+@pytest.fixture
+def hall(user):
+    hall = Hall(user)
+    with scripted_anthropic(hall.reply) as hall.api:
+        user.use(hall.api)
+        yield hall
+
+
+@contextmanager
+def serving(user, *flags, **options):
+    server = user.start("serve", *flags, **options)
+    try:
+        yield server.stdout.readline().decode().strip()
+    finally:
+        server.terminate()
+        finish(server)
+
+
+def fetch(url, body=None, method=None, **headers):
+    """Return the status and the text."""
+    data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+    try:
+        with urlopen(Request(url, data, headers, method=method)) as response:
+            return response.status, response.read().decode()
+    except HTTPError as error:
+        return error.code, error.read().decode()
+
+
+class Site:
+    def __init__(self, url, database, page):
+        self.url, self.database, self.page = url, database, page
+
+    def call(self, path, body=None, token=None, **headers):
+        bearer = {"authorization": f"Bearer {token}"} if token else {}
+        status, text = fetch(self.url + path, body, **bearer, **headers)
+        return status, json.loads(text)
+
+    def sign_in(self, link, who="one@example.org"):
+        """Follow a link through the provider's own forms, if it asks."""
+        self.page.goto(link)
+        if not self.page.url.startswith(self.url):
+            self.page.fill("[name=login]", who)
+            self.page.fill("[name=password]", "any")
+            self.page.click("text=Sign-in >> nth=-1")
+            self.page.click("text=Continue")
+            self.page.wait_for_url(f"{self.url}/**")
+
+    def approve(self, link):
+        self.sign_in(link)
+        self.page.click("button")
+        self.page.wait_for_selector("text=Approved")
+
+    def token(self):
+        started = self.call("/cli/start", {})[1]
+        self.approve(started["approve"])
+        return self.call("/cli/finish", {"id": started["id"], "label": "test"})[1]["token"]
+
+
+@pytest.fixture
+def site(user, page):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = ("--issuer", f"http://localhost:{port}", "--client-id", "site")
+    env = {"FOLIOT_SITE_SECRET": "made-up", "FOLIOT_HOME": str(user.folder / "server")}
+    page.route("https://**", lambda route: route.abort())  # the provider's forms want a web font
+    with serving(user, "--site", *flags, "--allow", "*@example.org", env=env) as url:
+        command = ["node", "--input-type=module", "-e", PROVIDER, str(port), url]
+        with subprocess.Popen(command, cwd=NPM_BIN.parent, stdout=subprocess.PIPE) as provider:
+            while b"ready" not in (line := provider.stdout.readline()):
+                assert line, "the provider did not start"
+            yield Site(url, user.folder / "server/site/site.db", page)
+            provider.kill()

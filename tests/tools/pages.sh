@@ -1,0 +1,1 @@
+command -v chromium >/dev/null || system_install chromium

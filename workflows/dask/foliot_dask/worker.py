@@ -1,0 +1,107 @@
+"""What runs on a Dask worker: an ordinary attempt, with that machine's sandbox and credentials."""
+
+import asyncio
+import functools
+import shutil
+import socket
+import tarfile
+import tempfile
+from contextlib import suppress
+from importlib.metadata import version
+
+import attrs
+from distributed import Queue, get_client, get_worker
+
+from foliot import Kernel, NoReading, Refusal, Spec, in_thread, loads, locked, restore
+from foliot.cli import open_kernel
+from foliot_dask.link import Link, Severed
+from foliot_dask.parcels import relocated
+from foliot_dask.protocol import Ask, Order
+
+_proven: set[str] = set()
+
+
+@functools.cache
+def _kernel(coordinator: str) -> Kernel:
+    own = open_kernel()
+    own.log.make_home()
+    home, host = own.home / "cluster" / coordinator, own.host
+    return Kernel(home, settings=host.settings, config_file=host.config_file)
+
+
+async def vet(
+    coordinator: str, stored: bytes, capped: bool, its_version: str
+) -> tuple[str | None, list[str]]:
+    """Return why this worker could not run the spec, or else how it would be billed."""
+    try:
+        if (ours := version("foliot-kernel")) != its_version:
+            raise NoReading(f"foliot is {ours}, and not {its_version}. Install the same.")
+        kernel, spec = _kernel(coordinator), restore(loads(stored), Spec)
+        await _prove(kernel, spec)
+        async with kernel.executor() as here:
+            return None, list(await here.vet(spec, capped=capped))
+    except Refusal as refusal:
+        return str(refusal), []
+
+
+def run(coordinator: str, name: str) -> None:
+    asks, answers = (Queue(f"{name}/{way}", get_client()) for way in ("asks", "answers"))
+    try:
+        with suppress(Severed):
+            asyncio.run(_report(coordinator, asks, answers, get_worker().address))
+    finally:
+        asks.close()
+        answers.close()
+
+
+async def _report(coordinator: str, asks: Queue, answers: Queue, address: str) -> None:
+    kernel = _kernel(coordinator)
+    link = Link(asks, answers, kernel.log.blobs)
+    order = restore(loads(await link.ask(Ask.CLAIM, address, socket.gethostname())), Order)
+    work, beating = (
+        asyncio.create_task(_work(kernel, link, order)),
+        asyncio.create_task(link.beat()),
+    )
+    link.stop = lambda: work.cancelling() or work.cancel()
+    [outcome] = await asyncio.gather(work, return_exceptions=True)
+    beating.cancel()
+    await asyncio.gather(beating, return_exceptions=True)
+    if not isinstance(outcome, Severed):
+        said = str(outcome) if isinstance(outcome, Refusal) else f"{outcome!r}. Report it."
+        link.end(f"on the worker {address}, {said}" if outcome else None)
+
+
+async def _work(kernel: Kernel, link: Link, order: Order) -> None:
+    await _prove(kernel, order.spec)
+    for blob in order.blobs:
+        if not kernel.log.blobs.path(blob).exists():
+            await in_thread(kernel.log.blobs.put, b"".join([p async for p in link.fetch(blob)]))
+    link.shared.update(order.blobs)
+    places = {path: await _unpacked(kernel, link, name) for path, name in order.parcels.items()}
+    spec, known = relocated(order.spec, places), order.known
+    link.purse.limit = order.limit_usd
+    # The same attempt may still be winding down here, for a coordinator that was killed.
+    async with locked(kernel.log.lock_of(f"claim {spec.id}")), kernel.executor() as here:
+        known = known and attrs.evolve(known, spec=relocated(known.spec, places))
+        await here.execute(kernel.attempt(spec, link.purse, link.record), known)
+
+
+async def _prove(kernel: Kernel, spec: Spec) -> None:
+    if (sandbox := spec.confinement.sandbox) not in _proven:
+        await kernel.proven(sandbox)
+        _proven.add(sandbox)
+
+
+async def _unpacked(kernel: Kernel, link: Link, name: str) -> str:
+    folder = kernel.home / "parcels" / name
+    async with locked(folder.with_suffix(".lock")):
+        if not folder.exists():
+            with tempfile.TemporaryFile(dir=folder.parent) as file:
+                async for piece in link.fetch(name):
+                    file.write(piece)
+                file.seek(0)
+                shutil.rmtree(draft := folder.with_suffix(".draft"), ignore_errors=True)
+                with tarfile.open(fileobj=file) as archive:
+                    await in_thread(archive.extractall, draft, filter="tar")
+            draft.rename(folder)
+    return str(folder)

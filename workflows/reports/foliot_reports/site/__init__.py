@@ -1,0 +1,1 @@
+"""The report site, and its client. docs/publishing.md has the routes."""
