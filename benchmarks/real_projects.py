@@ -33,7 +33,7 @@ class Fix(NamedTuple):
 FIXES = (
     Fix("Python", "sqlparse", "0.5.0", "0.5.1", "sqlparse"),
     Fix("Python", "tomlkit", "0.13.0", "0.13.2", "tomlkit"),
-    Fix("Python", "click", "8.2.0", "8.2.1", "src"),
+    Fix("Python", "click", "8.3.0", "8.3.1", "src"),
     Fix("Python", "parse", "1.20.1", "1.20.2", "parse.py"),
     Fix("Python", "cachetools", "5.3.2", "5.3.3", "src/cachetools"),
     Fix("Node", "fastq", "1.17.0", "1.17.1", "queue.js"),
@@ -86,7 +86,7 @@ def is_red_without_foliot(project: Path, copy: Path) -> bool:
     settings = tomllib.loads((project / "foliot.toml").read_text())
     shutil.copytree(project, copy, symlinks=True)
     run("sh", "-c", settings.get("setup", ":"), cwd=copy)
-    check = f"PATH=$PWD/.venv/bin:$PATH; {settings['checks'][0]}"
+    check = f"PATH=$PWD/.venv/bin:$PATH; timeout 600 {settings['checks'][0]}"
     return subprocess.run(check, shell=True, cwd=copy, capture_output=True).returncode != 0
 
 
@@ -124,6 +124,8 @@ def main(names: list[str]) -> int:
             except RuntimeError as refusal:
                 cells = [str(refusal).splitlines()[-1], "", "", ""]
         seen = [cell.partition(" ")[0] for cell in cells[1:]]
+        if seen[2] == "review" and "(0 " not in cells[3]:  # it is seen, but other tests are red
+            seen[2] = "pass"
         misses += seen not in (["red", "fail", "pass"], ["green", "review", "review"])
         row = [f"{fix.name} {fix.before} → {fix.after}", fix.language, *cells]
         print(f"| {' | '.join(row)} |", flush=True)

@@ -167,7 +167,7 @@ def test_an_instruction_file_that_links_out_of_the_tree_is_not_read(calc):
 
 
 def test_an_event_of_forty_megabytes_does_not_hide_the_result(calc):
-    big = f"{calc.repo}/big.txt"
+    big = "big.txt"
     script = [
         bash(f"(echo first; yes {'x' * 99} | head -n 200000) >big.txt; {FIX}"),
         Turn(calls=[("Read", {"file_path": big, "limit": 1})]),

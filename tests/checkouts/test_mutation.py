@@ -54,10 +54,10 @@ def test_every_mutant_of_real_code_parses_and_differs():
 
 class TestConformance(CheckerSuite):
     check = Check("mutation", Role.ADVISORY, "node --test")
-    base = {  # noqa: RUF012
+    base = {
         "half.js": "exports.half = (a) => a\n",
         "half.test.js": "require('node:test')('half', () => {\n"
         "  require('node:assert').equal(require('./half').half(6), 3)\n})\n",
     }
-    good = {"half.js": "exports.half = (a) => a / 2\n"}  # noqa: RUF012
-    bad = {"half.js": "exports.half = (a) => a / 2\nexports.limit = 9\n"}  # noqa: RUF012
+    good = {"half.js": "exports.half = (a) => a / 2\n"}
+    bad = {"half.js": "exports.half = (a) => a / 2\nexports.limit = 9\n"}

@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 
 import pytest
+from tasks.desk import notified
 
-from foliot import Check, Role, Worker
+from foliot import Check, Role, Settings, Worker, read_toml
 from foliot_kit.conformance import (
     AgentSuite,
     CheckerSuite,
@@ -55,6 +56,39 @@ class TestScopeChecker(CheckerSuite):
     check = Check("scope", Role.GATE)
     scope = ("calc.py",)
     base, good, bad = CALC, FIXED, {"elsewhere.py": ""}
+
+
+class TestMutationChecker(CheckerSuite):
+    check = Check("mutation", Role.ADVISORY, "pytest -q")
+    base, good = CALC, FIXED
+    bad = {"calc.py": FIXED["calc.py"] + "untested = 1\n"}
+
+
+class TestSeatChecker(CheckerSuite):
+    check = Check("seat", Role.GRADER, QUICK)
+    scope = ("calc.py",)
+    base, good, bad = CALC, FIXED, STILL_WRONG
+
+
+class TestWritableChecker(CheckerSuite):
+    check = Check("writable", Role.GATE, "true")
+    scope = ("calc.py",)
+    base, good, bad = CALC, FIXED, {"test_calc.py": ""}
+
+
+class TestBenchChecker(CheckerSuite):
+    check = Check("bench", Role.ACCEPTANCE, QUICK)
+    base, good, bad = CALC, FIXED, STILL_WRONG
+
+
+class TestApprise(NotifierSuite):
+    name = "apprise"
+
+    @pytest.fixture
+    def inbox(self, lab, user):
+        with notified(user) as received:
+            lab.settings = read_toml(user.config, Settings)
+            yield lambda: "\n".join(f"{each['title']} {each['message']}" for each in received)
 
 
 class TestTerminal(NotifierSuite):

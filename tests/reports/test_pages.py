@@ -78,7 +78,7 @@ def test_a_sweeps_cells_open_their_runs_even_among_two_thousand(user, page):
     log, scored = Log(user.data), restore(lab.logged("bench.verdict")[0], Scored)
     first, *rest = filter(None, map(ATTEMPT_EVENTS.decode, log.about([scored.run.attempt])))
     for number in range(2000):
-        run = attrs.evolve(scored.run, attempt=f"many/{number}", task=f"t{number // 4}")
+        run = attrs.evolve(scored.run, attempt=f"many/{number}", task=f"t{number // 4:03}")
         log.append(run.attempt, AttemptStarted(attrs.evolve(first.spec, id=run.attempt)), *rest)
         log.append("bench/many", attrs.evolve(scored, run=attrs.evolve(run, repeat=number % 4)))
     user.foliot("bench", "report", "--corpus=many", "--html", user.home / "many.html")

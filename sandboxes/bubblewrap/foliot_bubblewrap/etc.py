@@ -7,14 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from foliot import digest
+from foliot_toolchains import HARMLESS_ETC
 
 USER_ID = 1000
-_COPIED = (
-    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone"),
-    *("os-release", "debian_version", "protocols", "services", "mime.types", "magic", "fonts"),
-    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust"),
-    *("crypto-policies", "python3*", "perl", "java*", "maven", "R", "php", "locale.alias"),
-)
 _WRITTEN = {
     "passwd": f"agent:x:{USER_ID}:{USER_ID}::/foliot/home:/bin/sh\n",
     "group": f"agent:x:{USER_ID}:\n",
@@ -25,7 +20,7 @@ _WRITTEN = {
 
 
 def private_etc(cache: Path) -> Path:
-    sources = sorted(path for pattern in _COPIED for path in Path("/etc").glob(pattern))
+    sources = sorted(path for pattern in HARMLESS_ETC for path in Path("/etc").glob(pattern))
     version = digest(_WRITTEN, [(str(path), path.lstat().st_mtime_ns) for path in sources])
     folder = cache / f"etc-{version[:16]}"
     if not folder.exists():

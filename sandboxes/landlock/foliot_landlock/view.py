@@ -8,16 +8,10 @@ from pathlib import Path
 
 from foliot import Access
 from foliot_landlock.keeper.landlock import DEVICE, LIST, READ, WRITE
-from foliot_toolchains import SYSTEM, Toolchains, is_within, outermost
+from foliot_toolchains import HARMLESS_ETC, SYSTEM, Toolchains, is_within, outermost
 
 Rule = tuple[str, int]
 
-HARMLESS_ETC = (
-    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone"),
-    *("os-release", "debian_version", "protocols", "services", "mime.types", "magic", "fonts"),
-    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust"),
-    *("crypto-policies", "python3*", "perl", "java*", "maven", "R", "php", "locale.alias"),
-)
 _NAME_SERVICE = ("passwd", "group", "hosts", "nsswitch.conf", "host.conf", "gai.conf")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 # Landlock itself keeps the memory, variables and descriptors of other processes closed.

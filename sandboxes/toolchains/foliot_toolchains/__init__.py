@@ -9,10 +9,16 @@ import attrs
 
 from foliot import digest
 
-__all__ = ["SYSTEM", "Toolchains", "is_within", "outermost"]
+__all__ = ["HARMLESS_ETC", "SYSTEM", "Toolchains", "is_within", "outermost"]
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 
+HARMLESS_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone"),
+    *("os-release", "debian_version", "protocols", "services", "mime.types", "magic", "fonts"),
+    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust"),
+    *("crypto-policies", "python3*", "perl", "java*", "maven", "R", "php", "locale.alias"),
+)
 # Of an install prefix. The rest may be the user's: ~/.cargo holds credentials.toml.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "conda-meta", "ssl")
 # A file that marks a folder as all toolchain: a venv, Go, a JDK.
