@@ -38,9 +38,7 @@ FIXES = (
     Fix("Python", "cachetools", "5.3.2", "5.3.3", "src/cachetools"),
     Fix("Node", "fastq", "1.17.0", "1.17.1", "queue.js"),
     Fix("Node", "fast-uri", "3.0.5", "3.0.6", "index.js"),
-    Fix("Node", "minimist", "1.2.7", "1.2.8", "index.js"),
     Fix("Node", "split2", "4.1.0", "4.2.0", "index.js"),
-    Fix("Node", "pino-std-serializers", "6.2.2", "7.0.0", "lib"),
 )
 
 

@@ -86,7 +86,7 @@ def test_built_wheels_and_plugins_from_the_templates(user, source):
     kinds = ("agent", "sandbox", "checker", "notifier")
     for kind in kinds:
         run(programs / "foliot", "plugins", "new", kind, f"my-{kind}", kind, cwd=user.home)
-    run(*install, *(f"./{kind}" for kind in kinds), cwd=user.home)
+    run(programs / "pip", "install", *(f"./{kind}" for kind in kinds), cwd=user.home)
     assert "failed" not in run(programs / "pytest", "-q", "--import-mode=importlib", cwd=user.home)
 
     user.commit()

@@ -14,6 +14,7 @@ from foliot import (
     BadInput,
     Kernel,
     Origin,
+    OverLimit,
     Refusal,
     counted,
     parse,
@@ -28,6 +29,7 @@ from foliot_workspaces import folder_origin
 P = ParamSpec("P")
 T = TypeVar("T")
 
+MAX_SEATS = 20_000
 MAX_MISTAKES_SHOWN = 40
 _ALIASES = {"claude-code": "claude"}
 # Names with `.pi-` are not read as receipts.
@@ -90,8 +92,10 @@ class Plan:
 def read_plan(path: Path, kernel: Kernel, mistakes: Mistakes) -> Plan:
     """Return the seats that are sound, and note what is wrong with the others."""
     raw = read_json(path, dict[str, Any])
-    head = mistakes.noting(parse, raw, PlanFile, str(path)) or PlanFile(name="")
     rows = raw["seats"] if isinstance(raw.get("seats"), list) else []
+    if len(rows) > MAX_SEATS:
+        raise OverLimit(f"{path} is over the limit of {MAX_SEATS:,} seats. Split it.")
+    head = mistakes.noting(parse, raw, PlanFile, str(path)) or PlanFile(name="")
     if not rows:
         mistakes.note(f"{path} has no seats. Add one.")
     folder, environ = path.absolute().parent.resolve(), kernel.host.environ

@@ -35,7 +35,7 @@ def _results(scene: Scene, text: str) -> Iterator[Result]:
         elif sections:
             sections[-1][1].append(line)
         else:
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
                 message = loads(line)
                 if message.get("success") is False:
                     yield stand_in(".", "cargo test did not build")

@@ -40,10 +40,11 @@ def _results(scene: Scene, text: str) -> Iterator[Result]:
             modules[name] = scene.relative(location)
         elif unbuilt := _UNBUILT.match(line):
             started.add(unbuilt[1])
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
             event = loads(line)
             package, action, test = str(event["Package"]), event["Action"], event.get("Test")
-            if action == "run":
+            test = test and str(test)
+            if action == "run" and test:
                 running.add((package, test))
             if action in ("run", "fail"):
                 started.add(package)

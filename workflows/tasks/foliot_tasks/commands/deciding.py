@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from foliot.cli import echo, emit_json, json_option, open_kernel, run_async
-from foliot_tasks.commands.options import file_option, more_options, pick
+from foliot_tasks.commands.options import file_option, more_options, pick, task_argument
 
 if TYPE_CHECKING:
     from foliot import Kernel
@@ -28,7 +28,7 @@ def _confirm(kernel: "Kernel", task: str, as_json: bool, line: str) -> None:
 
 
 @click.command(epilog='Example: foliot answer fix-the-date-parser "" "UTC, always"')
-@click.argument("task")
+@task_argument()
 @click.argument("answers", nargs=-1)
 @file_option("the first answer")
 @click.option("--recommended", is_flag=True, help="Take every recommendation.")
@@ -50,7 +50,7 @@ def answer(
 
 
 @click.command(epilog='Example: foliot steer fix-the-date-parser "leave the public API alone"')
-@click.argument("task")
+@task_argument()
 @click.argument("message", required=False)
 @file_option("the message")
 @json_option
@@ -65,7 +65,7 @@ def steer(task: str, message: str | None, file: Path | None, as_json: bool) -> N
 
 
 @click.command(epilog="Example: foliot cancel fix-the-date-parser")
-@click.argument("task")
+@task_argument()
 @json_option
 def cancel(task: str, as_json: bool) -> None:
     """End a task for good, wherever it runs. Its work stays on its branch."""
@@ -78,7 +78,7 @@ def cancel(task: str, as_json: bool) -> None:
 
 
 @click.command(epilog='Example: foliot reject fix-the-date-parser --feedback "keep the old name"')
-@click.argument("task")
+@task_argument()
 @click.option("--feedback", metavar="TEXT", help="What the agent should do differently.")
 @file_option("the feedback")
 @click.option("--rebase", is_flag=True, help="First move the work onto its target's latest commit.")
@@ -95,7 +95,7 @@ def reject(task: str, feedback: str | None, file: Path | None, as_json: bool, **
 
 
 @click.command(epilog="Example: foliot approve fix-the-date-parser --pr")
-@click.argument("task")
+@task_argument()
 @click.option("--tree", metavar="HASH", help="Refuse unless this is the tree that was judged.")
 @click.option("--onto", metavar="BRANCH", help="By default, the one that the task started on.")
 @click.option("--allow-review", is_flag=True, help="Land a pass that is a review once merged.")

@@ -64,6 +64,17 @@ more_options: Callable[[Any], Any] = together(
 )
 
 
+def _task_names(_context: object, _argument: object, start: str) -> list[str]:
+    from foliot.cli import open_log
+    from foliot_tasks.board import recorded
+
+    return [name for name in recorded(open_log()) if name.startswith(start)]
+
+
+def task_argument(*, required: bool = True) -> Callable[[F], F]:
+    return click.argument("task", required=required, shell_complete=_task_names)
+
+
 def file_option(what: str) -> Callable[[F], F]:
     path = click.Path(path_type=Path)
     return click.option("-F", "--file", type=path, help=f"Read {what} from a file, or -.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from foliot.cli import echo, emit_json, html_option, json_option, open_log, write_page
+from foliot_tasks.commands.options import task_argument
 
 RECENTLY_CLOSED = 10
 FOLLOW_SECONDS = 0.25
@@ -34,7 +35,7 @@ def status(shows_all: bool, as_json: bool) -> None:
 
 
 @click.command(epilog="Example: foliot show fix-the-date-parser")
-@click.argument("task")
+@task_argument()
 @click.option("--timeline", is_flag=True, help="List what its supervisor saw and did instead.")
 @html_option
 @json_option
@@ -64,7 +65,7 @@ def show(task: str, timeline: bool, html: Path | None, as_json: bool) -> None:
 
 
 @click.command(epilog="Example: foliot diff fix-the-date-parser | git apply")
-@click.argument("task")
+@task_argument()
 def diff(task: str) -> None:
     """Print a task's change as a patch."""
     from foliot_tasks.board import find
@@ -83,7 +84,7 @@ def diff(task: str) -> None:
 
 
 @click.command("log", epilog="Example: foliot log fix-the-date-parser --follow")
-@click.argument("task", required=False)
+@task_argument(required=False)
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the task comes to rest.")
 @json_option
 def log(task: str | None, follow: bool, as_json: bool) -> None:

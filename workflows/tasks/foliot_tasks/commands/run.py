@@ -14,6 +14,7 @@ from foliot_tasks.commands.options import (
     pick,
     repeated,
     request_options,
+    task_argument,
 )
 
 
@@ -91,7 +92,7 @@ def work(jobs: int, budget_usd: float | None, watch: bool, as_json: bool) -> Non
 
 
 @click.command(epilog="Example: foliot resume fix-the-date-parser --budget-usd 8")
-@click.argument("task")
+@task_argument()
 @more_options
 @json_option
 def resume(task: str, budget_usd: float | None, attempts: int | None, as_json: bool) -> None:

@@ -1,0 +1,69 @@
+"""SIGKILL at random moments, with a queue, a sweep and a fleet all writing to one log.
+
+CI runs a slice. For the whole: KILLS=200 pytest tests/faults/test_kills.py
+"""
+
+import os
+import random
+import time
+
+import pytest
+from bench.conftest import Lab
+from fleet.conftest import Hall
+from fleet.turns import ANSWER, DONE, TEST
+from tasks.desk import CALL_MODEL, METERED, order
+
+from foliot import Log, verify
+from foliot_kit.anthropic import scripted_anthropic
+from foliot_kit.scripted import Turn
+from support import FIX, finish, is_running, unique_sleep, until
+
+
+def reply(request):
+    """It depends on the conversation alone, so a seat that resumes is answered sensibly."""
+    if not request.body["messages"]:
+        return Turn("Hello.")
+    return DONE if "exit 0" in request.text else TEST if "Wrote" in request.text else ANSWER
+
+
+@pytest.mark.timeout(3600)
+def test_nothing_acknowledged_is_lost_and_no_process_is_left(calc):
+    chance, sleep = random.Random(11), unique_sleep()
+    lab, hall, log = Lab(calc).populate(), Hall(calc), Log(calc.data)
+    lab.arms(good=f"setsid {sleep} & {lab.mend}")
+    kills, repeats, tasks = 0, 0, []
+
+    def start_all():
+        sweep = ("--corpus=v1", f"--repeats={repeats}", "--budget-usd=999", "--free-probe-only")
+        return [calc.start("work", "-j2"), hall.start(), calc.start("bench", "run", *sweep)]
+
+    with scripted_anthropic(reply) as api:
+        calc.use(api)
+        while kills < int(os.getenv("KILLS", "15")):
+            repeats += 1
+            script = f"setsid {sleep} & {CALL_MODEL} && {FIX}"
+            tasks.append(order(calc, "submit", script, *METERED))
+            hall.seat(f"s{repeats}", test_command=f"setsid {sleep} & true")
+            writers = start_all()
+            # Start-up takes longest, and varies with the machine.
+            seen = log.head()
+            until(lambda: log.head() != seen)  # noqa: B023
+            for writer in chance.sample(writers, 3):
+                time.sleep(chance.uniform(0, 0.4))
+                seen = log.head()
+                kills += writer.poll() is None
+                writer.kill()
+                finish(writer)
+                assert log.holds(seen)
+            verify(log)
+            until(lambda: not is_running(sleep), 20)
+
+        assert [finish(each).code for each in start_all()] == [0, 0, 0]
+
+    cards = calc.foliot("status", "--json").json["tasks"]
+    assert [(each["task"], each["verdict"]) for each in cards] == [(t, "pass") for t in tasks]
+    assert all(each["cost_usd"] > 0 for each in cards)
+    assert calc.foliot("fleet", "score", hall.out, "--json").json["passed"] == repeats
+    assert [each["outcome"] for each in lab.logged("bench.verdict")] == ["pass"] * 2 * repeats
+    # Only a response that was on its way at a kill can be missing.
+    assert 0 <= len(api.requests) - len(calc.events("model.used")) <= kills
