@@ -4,6 +4,7 @@ Each figure is the median of several runs, taken in turn with its yardstick.
 """
 
 import argparse
+import resource
 import shutil
 import statistics
 import subprocess
@@ -12,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from foliot import ATTEMPT_EVENTS, Log
+from foliot import ATTEMPT_EVENTS, Log, restore
+from foliot_corpus import Scored
 from foliot_kit.anthropic import scripted_anthropic
 from foliot_kit.scripted import Turn
 
@@ -26,6 +28,19 @@ INSTALL = (
     "for p in $(seq 1000); do mkdir -p node_modules/$p/lib; "
     "for f in $(seq 30); do echo $p$f >node_modules/$p/lib/$f.js; done; done"
 )
+
+
+INSPECT_RUNS = """
+from inspect_ai import Task, eval
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
+samples = [Sample(input=f"Mend {number}", target="a") for number in range(2000)]
+eval(Task(samples, [], scorer=includes()), model="mockllm/model", display="none")
+"""
+INSPECT_READS = """
+from inspect_ai.log import list_eval_logs, read_eval_log_sample_summaries
+assert len(read_eval_log_sample_summaries(list_eval_logs()[0])) == 2000
+"""
 
 
 class Bench:
@@ -125,6 +140,8 @@ def long_log(bench):
         bench.command(sys.executable, "-c", PARSE, log.path),
     )
     report("`replay --verify`, a million events", replay, "parsing it with orjson", parse, 10)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
+    print(f"The log is {log.path.stat().st_size >> 20} MB; the peak {peak} MB.", file=sys.stderr)
     shutil.rmtree(home)
 
 
@@ -168,18 +185,42 @@ def claude(bench):
     report("added to five turns of `claude`", ours - idle - theirs, "`claude` alone", theirs, 0.5)
 
 
+def report_of_2000(bench, inspect_python):
+    """One mock sample for each run. Inspect reads their summaries, and computes nothing."""
+    log = Log(bench.folder / "home")
+    for number in range(2000):
+        task, arm = f"task-{number // 10}", "ab"[number % 2]
+        run = dict.fromkeys(["corpus_sha", "task_sha", "brief_sha", "model"], "0")
+        run |= {"attempt": f"run-{number}", "task": task, "arm": arm, "arm_sha": arm}
+        run |= {"task_class": "defect", "landed_month": "2026-01", "adapter": "claude"}
+        run |= {"cutoff": None, "repeat": number % 10 // 2, "cap_usd": 1}
+        scored = {
+            "run": run,
+            "outcome": "pass" if number % 3 else "fail",
+            "columns": {"cost_usd": 1},
+        }
+        log.append("bench/v1", restore(scored, Scored))
+    bench.command(inspect_python, "-c", INSPECT_RUNS)()
+    ours, theirs = bench.medians(
+        bench.command(FOLIOT, "bench", "report", "--corpus", "v1"),
+        bench.command(inspect_python, "-c", INSPECT_READS),
+    )
+    report("`bench report`, 2,000 runs", ours, "Inspect's summaries", theirs, 0.25)
+
+
 def main():
     cases = {"log": long_log, "run": warm_run, "claude": claude}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=cases)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--mini", help="mini-swe-agent's `mini`, to compare start-up with")
+    parser.add_argument("--peers", type=Path, help="the folder that seats/install was given")
     options = parser.parse_args()
     print("| Work | Time | Yardstick | Time | Ratio | Target |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.repeats)
-        if options.mini:
-            start_up(bench, options.mini)
+        if options.peers:
+            start_up(bench, options.peers / "venvs/mini-swe-agent/bin/mini")
+            report_of_2000(bench, options.peers / "venvs/inspect-ai/bin/python")
         for name in [options.only] if options.only else cases:
             cases[name](bench)
 

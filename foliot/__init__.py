@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from foliot.errors import *
     from foliot.events import *
     from foliot.evidence import *
+    from foliot.files import *
     from foliot.folder import *
     from foliot.folds import *
     from foliot.hookspecs import *
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 else:
     # Cheapest first, so that a command which only reads the log never imports asyncio.
     _PUBLIC_MODULES = """
-        errors text locks codec blobs log folds settings spec evidence work verdict events
+        errors text locks codec files blobs log folds settings spec evidence work verdict events
         progress transcript replay folder threads process contracts hookspecs installed plugins
         meter room trial site parts shift attempt scheduler kernel
     """.split()  # noqa: SIM905

@@ -5,10 +5,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from foliot.blobs import write_atomically
 from foliot.codec import digest, dumps, loads, restore
 from foliot.contracts import Checker
 from foliot.evidence import Evidence
+from foliot.files import write_atomically
 from foliot.locks import locked
 from foliot.room import Venue
 from foliot.spec import Check, Role

@@ -1,13 +1,12 @@
 """Large or binary things that events refer to, stored under their SHA-256."""
 
 import hashlib
-import os
-import uuid
 from pathlib import Path
 
 from foliot.errors import Refusal
+from foliot.files import write_atomically
 
-__all__ = ["Blob", "Blobs", "write_atomically"]
+__all__ = ["Blob", "Blobs"]
 
 
 class Blob(str):
@@ -41,31 +40,3 @@ class Blobs:
 
     def text(self, blob: str | None) -> str:
         return self.get(blob).decode(errors="replace") if blob else ""
-
-
-def write_atomically(
-    path: Path, content: bytes, *, durable: bool = False, mode: int = 0o666
-) -> None:
-    """Replace `path` so that a reader sees all of the old content or all of the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
-    if durable:
-        sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

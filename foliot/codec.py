@@ -63,9 +63,15 @@ def digest(*values: object) -> str:
 def _plain(value: Any) -> object:
     if isinstance(value, frozenset):
         return sorted(value)
-    if attrs.has(type(value)):
-        return attrs.asdict(value, recurse=False)
-    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")
+    kind: Any = type(value)
+    return {name: getattr(value, name) for name in field_names(kind)}
+
+
+@functools.cache
+def field_names(kind: type) -> tuple[str, ...]:
+    if not attrs.has(kind):
+        raise TypeError(f"{kind.__name__} cannot be stored as JSON")
+    return tuple(attrs.fields_dict(kind))
 
 
 def restore(data: object, kind: type[T]) -> T:

@@ -11,6 +11,7 @@ from pathlib import Path
 import attrs
 
 from foliot.blobs import Blobs
+from foliot.files import opened, write_all
 from foliot.spec import Edit, Mode
 
 __all__ = ["Folder"]
@@ -63,8 +64,8 @@ class Folder:
                 return
             permissions = 0o755 if mode is Mode.EXECUTABLE else 0o644
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _FILE
-            with os.fdopen(os.open(name, flags, permissions, dir_fd=parent), "wb") as file:
-                file.write(content)
+            with opened(name, flags, permissions, parent) as file:
+                write_all(file, content)
 
     def remove(self, path: str) -> None:
         with (

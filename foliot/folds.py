@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 import attrs
 
-from foliot.blobs import write_atomically
 from foliot.codec import dumps, loads, restore
+from foliot.files import write_atomically
 from foliot.log import START, Entry, Log, Position
 
 __all__ = ["Fold"]

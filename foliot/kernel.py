@@ -23,7 +23,7 @@ from foliot.scheduler import Here, Limits, Scheduler, Sweep
 from foliot.selfcheck import see_confine, see_start
 from foliot.settings import Host, Settings
 from foliot.spec import Confinement, Guarantee, Spec
-from foliot.threads import in_thread
+from foliot.threads import Shared
 from foliot.work import Ending
 
 __all__ = ["Kernel", "blocking"]
@@ -50,6 +50,7 @@ class Kernel:
         self.host = Host(self.home, self.log.blobs, settings, variables, config_file)
         self.plugins = Plugins(self.host, plugins)
         self.baselines = Baselines(self.home / "cache" / "baselines")
+        self._sync = Shared(self.log.sync)
 
     async def confinement(self, sandbox: str | None = None) -> Confinement:
         """Choose a sandbox, having seen it start.
@@ -132,8 +133,10 @@ class Kernel:
         raise BadInput(f"the log has no attempt {attempt_id!r}. Check the id.")
 
     async def record(self, subject: str | None, *events: Event) -> list[Entry]:
-        """Append to the log without blocking the event loop."""
-        return await in_thread(self.log.append, subject, *events)
+        """Append to the log. Attempts that do so at one moment wait for the disk together."""
+        entries = self.log.write(subject, *events)
+        await self._sync()
+        return entries
 
     async def follow(self, after: Position | None = None) -> AsyncIterator[Entry]:
         """Yield entries as any process appends them, starting after a position or from now."""

@@ -12,7 +12,8 @@ __all__ = ["is_locked", "locked", "try_lock"]
 @contextmanager
 def try_lock(path: Path, *, shared: bool = False) -> Iterator[bool]:
     """Hold the lock at `path` if it is free, and say whether it was."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, (os.O_RDONLY if shared else os.O_RDWR) | os.O_CREAT, 0o600)
     try:
         try:

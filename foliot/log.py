@@ -16,9 +16,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import attrs
 
-from foliot.blobs import Blob, Blobs, sync_folder
-from foliot.codec import digest, dumps, loads, restore
+from foliot.blobs import Blob, Blobs
+from foliot.codec import digest, dumps, field_names, loads, restore
 from foliot.errors import LogDamaged, OverLimit, Refusal
+from foliot.files import opened, sync_folder, write_all
 
 __all__ = ["Entry", "Event", "Log", "Position", "Vocabulary", "blobs_in"]
 
@@ -95,9 +96,10 @@ class Log:
         self.home = home
         self.path = home / "log" / "events.jsonl"
         self.blobs = Blobs(home / "blobs")
+        self._seal_path = self.path.with_name("seal")
 
     def make_home(self) -> None:
-        if not self.path.parent.is_dir():
+        if not self._seal_path.exists():
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.parent.mkdir(exist_ok=True)
 
@@ -107,27 +109,35 @@ class Log:
 
     def append(self, subject: str | None, *events: Event) -> list[Entry]:
         """Write `events` together, and return once they are on disk."""
+        entries = self.write(subject, *events)
+        self.sync()
+        return entries
+
+    def write(self, subject: str | None, *events: Event) -> list[Entry]:
+        """The first half of `append`. Nothing may act on the events until a `sync`."""
         self.make_home()
-        with self.path.open("a+b", buffering=0) as file:
-            with self._seal() as seal:
-                head = self._head(seal)
-                drafts = [(subject, event) for event in events]
-                file.seek(head.offset)
-                if torn := file.read():
-                    drafts.insert(0, (None, LogRepaired(self.blobs.put(torn), len(torn))))
-                entries, lines = _chain(head, drafts)
-                if torn:
-                    file.truncate(head.offset)
-                elif os.fstat(file.fileno()).st_size < head.offset:
-                    lines = b"\n" + lines  # the last line was whole but for its ending
-                while lines:
-                    lines = lines[file.write(lines) :]
-                self._stamp(seal, entries[-1].position)
-            _sync(file.fileno())  # after unlocking, so that writers' syncs overlap
+        drafts = [(subject, event) for event in events]
+        with opened(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT) as file, self._seal() as seal:
+            head = self._head(seal)
+            excess = os.fstat(file).st_size - head.offset
+            if excess > 0:
+                torn = os.pread(file, excess, head.offset)
+                drafts.insert(0, (None, LogRepaired(self.blobs.put(torn), len(torn))))
+            entries, lines = _chain(head, drafts)
+            if excess > 0:
+                os.ftruncate(file, head.offset)
+            # Below zero, the last line was whole but for its ending.
+            write_all(file, b"\n" + lines if excess < 0 else lines)
+            self._stamp(seal, entries[-1].position)
         if head == START:
             sync_folder(self.path.parent)
             sync_folder(self.home)
         return entries[len(entries) - len(events) :]
+
+    def sync(self) -> None:
+        """It takes no lock, so that writers' syncs overlap."""
+        with opened(self.path, os.O_WRONLY) as file:
+            _sync(file)
 
     def head(self) -> Position:
         """Return the end of the log, having made sure that all before it is sound."""
@@ -186,7 +196,7 @@ class Log:
     @contextmanager
     def _seal(self) -> Iterator[int]:
         """Lock the log. The lock file also remembers how foliot last left it."""
-        seal = os.open(self.path.with_name("seal"), os.O_RDWR | os.O_CREAT, 0o600)
+        seal = os.open(self._seal_path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(seal, fcntl.LOCK_EX)
             yield seal
@@ -251,15 +261,14 @@ def _chain(head: Position, drafts: list[tuple[str | None, Event]]) -> tuple[list
     now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     entries, lines = [], []
     for subject, event in drafts:
-        data, blobs = _flatten(event)
         body = b'{"seq":%d,"time":"%b","type":%b,"v":%d,"subject":%b,"data":%b,"blobs":%b' % (
             head.seq + 1,
             now.encode(),
             dumps(event.TYPE),
             getattr(event, "VERSION", 1),
             dumps(subject),
-            dumps(data),
-            dumps(blobs),
+            dumps(event),
+            dumps(blobs_in(event)),
         )
         if len(body) > MAX_EVENT_BYTES:
             raise OverLimit(
@@ -274,15 +283,14 @@ def _chain(head: Position, drafts: list[tuple[str | None, Event]]) -> tuple[list
 
 def blobs_in(record: object) -> list[str]:
     """Return every blob that a record names, however deeply."""
-    return _flatten(record)[1]
-
-
-def _flatten(event: Any) -> tuple[dict[str, Any], list[str]]:
     blobs: set[str] = set()
-
-    def note(_record: object, _field: object, value: object) -> object:
-        if isinstance(value, Blob):
+    pending: list[Any] = [record]
+    while pending:
+        kind: Any = type(value := pending.pop())
+        if kind is Blob:
             blobs.add(value)
-        return sorted(value) if isinstance(value, frozenset) else value
-
-    return attrs.asdict(event, value_serializer=note), sorted(blobs)
+        elif kind in (tuple, list, dict):
+            pending += value.values() if kind is dict else value
+        elif hasattr(kind, "__attrs_attrs__"):
+            pending += [getattr(value, name) for name in field_names(kind)]
+    return sorted(blobs)

@@ -14,6 +14,9 @@ from foliot.threads import in_thread
 
 __all__ = ["Trial"]
 
+FEW_EDITS = 20
+"""So few are written in less time than it takes to hand them to a thread."""
+
 
 @attrs.frozen
 class Trial:
@@ -46,6 +49,8 @@ class Trial:
         async with self._workspaces.fresh(self._venue, self.change) as tree:
             room = self._venue.room(tree, grant)
             for layer in (self.change.edits if edits is None else edits, self.check.overlay):
-                if layer := tuple(layer):
+                if len(layer := tuple(layer)) > FEW_EDITS:
                     await in_thread(room.files.apply, layer, self.blobs)
+                else:
+                    room.files.apply(layer, self.blobs)
             yield room

@@ -1,5 +1,6 @@
 """The top-level command. Subcommands are imported only when they are named."""
 
+import atexit
 import functools
 import gc
 import sys
@@ -33,6 +34,7 @@ class Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Records hold no cycles, and sweeping them so often is a tenth of a long replay.
         gc.set_threshold(50_000, 10, 100)
+        atexit.register(gc.freeze)  # nor is there any need to sweep on the way out
         wants_json = "--json" in ctx.args
         try:
             return super().invoke(ctx)

@@ -5,6 +5,7 @@ from foliot_workspaces.checkout import GitSource, History
 from foliot_workspaces.detection import detect_project
 from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
 from foliot_workspaces.git import GitFailed, git
+from foliot_workspaces.patches import patch
 from foliot_workspaces.project import PROJECT_FILE, Project, load_project
 from foliot_workspaces.repository import Repository
 from foliot_workspaces.trees import Trees, holders, prune
@@ -21,6 +22,7 @@ __all__ = [
     "git",
     "holders",
     "load_project",
+    "patch",
     "prune",
 ]
 

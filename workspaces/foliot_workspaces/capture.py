@@ -15,6 +15,7 @@ from foliot_workspaces.source import Source
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 100 << 20
 MAX_TOTAL_BYTES = 512 << 20
+_INSTALLED = ("/node_modules", "/.venv")
 # What running a project leaves behind, whether or not the repository ignores it.
 BY_PRODUCT = re.compile(
     r"(^|/)(\.git|__pycache__|node_modules|\.venv|\.tox|\.hypothesis|\.nyc_output"
@@ -35,9 +36,16 @@ def capture(slot: Slot, mould: Mould, source: Source, blobs: Blobs, base: str) -
 
 
 def _edits(slot: Slot, mould: Mould, source: Source, blobs: Blobs) -> tuple[Edit, ...]:
-    then, now, changed = slot.survey(mould.files)
-    touched = [path[5:] for path in (*changed, *then.keys() - now) if path.startswith("tree/")]
     tracked = mould.tracked()
+
+    def matters(folder: str) -> bool:
+        if folder.endswith(_INSTALLED):
+            return any(path.startswith(f"{folder[5:]}/") for path in tracked)
+        return folder != "home"
+
+    then, now, changed = slot.survey(mould.files, matters)
+    touched = [path[5:] for path in changed if path.startswith("tree/")]
+    touched += [path for path in tracked if f"tree/{path}" not in now]
     new = {
         path
         for path in touched

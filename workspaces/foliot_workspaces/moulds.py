@@ -1,5 +1,6 @@
 """A mould is base with its environment: the pristine copy from which slots are reset."""
 
+import functools
 import marshal
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 import attrs
 
 from foliot import write_atomically
-from foliot_workspaces.slots import copy_entry, scan
+from foliot_workspaces.slots import ENTRY_BYTES, copy_entry, scan
 from foliot_workspaces.tracing import Inputs
 
 
@@ -20,17 +21,21 @@ from foliot_workspaces.tracing import Inputs
 class Mould:
     path: Path
 
-    @property
+    @functools.cached_property
     def files(self) -> Path:
         return self.path / "files"
 
-    @property
+    @functools.cached_property
     def shared(self) -> Path:
         return self.path / "shared"
 
     @property
     def is_ready(self) -> bool:
-        return (self.path / "tracked").exists()
+        return os.access(f"{self.path}/tracked", os.F_OK)
+
+    @property
+    def is_small(self) -> bool:
+        return os.access(f"{self.path}/small", os.F_OK)
 
     def tracked(self) -> frozenset[str]:
         """The paths that belong to base. Nothing else can be deleted by a change."""
@@ -67,14 +72,16 @@ class Mould:
     ) -> None:
         """Become a copy of a slot that has just been set up."""
         self.files.mkdir()
-        folders = []
+        folders, cost = [], 0
         for path, (mode, _, _) in scan(files).items():
             if stat.S_ISDIR(mode):
                 folders.append(path)
             elif not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                 (files / path).unlink()  # a socket that setup left behind
                 continue
-            copy_entry(f"{files}/{path}", f"{self.files}/{path}")
+            cost += copy_entry(f"{files}/{path}", f"{self.files}/{path}")
+        if cost < 500 * ENTRY_BYTES:
+            (self.path / "small").touch()
         for path in folders:
             shutil.copystat(files / path, self.files / path)
         if lineage:

@@ -14,33 +14,41 @@ import shutil
 import stat
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 import attrs
 
-from foliot import write_atomically
+from foliot import opened, write_all, write_atomically
 
 Stamp = tuple[int, int, int]
 """Mode, inode and ctime."""
 Manifest = dict[str, Stamp]
+_stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_mode", "st_ino", "st_ctime_ns")
+ENTRY_BYTES = 1 << 18
+"""Making a file or a folder takes about as long as copying this much."""
 
 
-def scan(root: Path) -> Manifest:
+def scan(root: Path, enters: Callable[[str], bool] = bool) -> Manifest:
     """Stamp everything below `root`, parents first. No link is followed."""
     found: Manifest = {}
     pending = [""]
     while pending:
         prefix = pending.pop()
-        with os.scandir(f"{root}/{prefix}") as entries:
-            for entry in entries:
-                status = entry.stat(follow_symlinks=False)
-                path, mode = prefix + entry.name, status.st_mode
-                found[path] = (mode, status.st_ino, status.st_ctime_ns)
-                if stat.S_ISDIR(mode):
-                    if mode & stat.S_IRWXU != stat.S_IRWXU:
-                        _unlock_folder(entry.path, found, path)
-                    pending.append(f"{path}/")
+        # By descriptor, so that the kernel does not walk the whole path for each file.
+        folder = os.open(f"{root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            for entry in os.scandir(folder):
+                path = prefix + entry.name
+                found[path] = _stamp_of(entry.stat(follow_symlinks=False))
+                if entry.is_dir(follow_symlinks=False):
+                    if found[path][0] & stat.S_IRWXU != stat.S_IRWXU:
+                        _unlock_folder(f"{root}/{path}", found, path)
+                    pending += [f"{path}/"] if enters(path) else []
+        finally:
+            os.close(folder)
     return found
 
 
@@ -50,8 +58,7 @@ def _unlock_folder(location: str, found: Manifest, path: str) -> None:
 
 
 def _stamp(location: str) -> Stamp:
-    status = os.lstat(location)
-    return status.st_mode, status.st_ino, status.st_ctime_ns
+    return _stamp_of(os.lstat(location))
 
 
 def remove(path: Path) -> None:
@@ -69,21 +76,23 @@ def remove(path: Path) -> None:
 class Slot:
     path: Path
 
-    @property
+    @functools.cached_property
     def files(self) -> Path:
         """Holds `tree` and `home`."""
         return self.path / "files"
 
     def manifest(self) -> Manifest:
-        """Return what was here when it was pristine."""
-        then: Manifest = {}
+        """Return what was here when it was pristine. Do not alter it."""
+        path = f"{self.path}/manifest"
         with suppress(OSError, EOFError, ValueError, TypeError):
-            then = marshal.loads((self.path / "manifest").read_bytes())
-        return then
+            return _loaded(path, _stamp(path))
+        return {}
 
-    def survey(self, pristine: Path) -> tuple[Manifest, Manifest, list[str]]:
+    def survey(
+        self, pristine: Path, enters: Callable[[str], bool] = bool
+    ) -> tuple[Manifest, Manifest, list[str]]:
         """Return what was here, what is here, and which of the latter may differ."""
-        then, now = self.manifest(), scan(self.files)
+        then, now = self.manifest(), scan(self.files, enters)
         if not _ctime_sees_mappings(self.path.parent.parent):
             filecmp.clear_cache()
             for path, stamp in now.items():
@@ -116,9 +125,10 @@ class Slot:
     def _reset(self, pristine: Path) -> None:
         self.files.mkdir(parents=True, exist_ok=True)
         wanted, now, changed = self.survey(pristine)
+        is_new, copied = not wanted, 0
         if wanted and not changed and len(now) == len(wanted):
             return
-        wanted = wanted or scan(pristine)
+        wanted = dict(wanted or scan(pristine))
         touched = set()
         for path in reversed(changed):
             if path in wanted and stat.S_ISDIR(wanted[path][0]) and stat.S_ISDIR(now[path][0]):
@@ -130,22 +140,30 @@ class Slot:
         # Before anything is copied in: a default ACL would be inherited.
         for path in touched & now.keys():
             _clear_attributes(f"{self.files}/{path}")
-        for path in wanted:
-            if path not in now:
-                location = f"{self.files}/{path}"
-                copy_entry(f"{pristine}/{path}", location)
-                wanted[path] = _stamp(location)
-                touched.add(path if stat.S_ISDIR(wanted[path][0]) else path.rpartition("/")[0])
-                touched.add(path.rpartition("/")[0])
+        for path in sorted(wanted.keys() - now.keys()):
+            location = f"{self.files}/{path}"
+            copied += copy_entry(f"{pristine}/{path}", location)
+            wanted[path] = _stamp(location)
+            touched.update([path] if stat.S_ISDIR(wanted[path][0]) else ())
+            touched.add(path.rpartition("/")[0])
         for path in touched & wanted.keys():
             if stat.S_ISDIR(wanted[path][0]):
                 shutil.copystat(f"{pristine}/{path}", f"{self.files}/{path}")
                 wanted[path] = _stamp(f"{self.files}/{path}")
-        self.adopt(wanted)
+                copied += ENTRY_BYTES
+        # An old manifest is safe: what was just restored fails to match it, and is restored again.
+        if is_new or copied > ENTRY_BYTES * (6 + len(wanted) // 1000):
+            self.adopt(wanted)
 
 
-def copy_entry(source: str, target: str) -> None:
-    """Copy one file or link with its mode and times, or make one empty folder."""
+@functools.lru_cache(maxsize=32)
+def _loaded(path: str, _version: Stamp) -> Manifest:
+    manifest: Manifest = marshal.loads(Path(path).read_bytes())
+    return manifest
+
+
+def copy_entry(source: str, target: str) -> int:
+    """Copy a file or link with its mode and times, or make an empty folder. Return its cost."""
     status = os.lstat(source)
     times = (status.st_atime_ns, status.st_mtime_ns)
     if stat.S_ISDIR(status.st_mode):
@@ -154,10 +172,16 @@ def copy_entry(source: str, target: str) -> None:
         os.symlink(os.readlink(source), target)  # noqa: PTH115, PTH211
         os.utime(target, ns=times, follow_symlinks=False)
     else:
-        with open(source, "rb", 0) as reader, open(target, "xb", 0) as writer:  # noqa: PTH123
-            shutil.copyfileobj(reader, writer, 1 << 20 if status.st_size > 1 << 16 else 1 << 16)
-            os.fchmod(writer.fileno(), stat.S_IMODE(status.st_mode))
-            os.utime(writer.fileno(), ns=times)
+        # By descriptor: shutil makes three times as many calls, and most files are small.
+        with (
+            opened(source, os.O_RDONLY) as reader,
+            opened(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as writer,
+        ):
+            for _ in range(0, status.st_size, 1 << 20):
+                write_all(writer, os.read(reader, 1 << 20))
+            os.fchmod(writer, stat.S_IMODE(status.st_mode))
+            os.utime(writer, ns=times)
+    return ENTRY_BYTES + status.st_size
 
 
 def _clear_attributes(folder: str) -> None:

@@ -6,11 +6,11 @@ KEY/check-N   slots for checks, which no agent is ever given
 held/NAME     a link to the slot that a holder has
 """
 
-import itertools
 import os
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import attrs
 
@@ -38,10 +38,14 @@ from foliot_workspaces.installs import import_path
 from foliot_workspaces.lockfiles import locks_of
 from foliot_workspaces.moulds import Mould
 from foliot_workspaces.patches import patch
+from foliot_workspaces.pools import Pools
 from foliot_workspaces.relocking import relocked
 from foliot_workspaces.setup import activated
 from foliot_workspaces.slots import Slot, remove
 from foliot_workspaces.source import Source
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 KEPT_ENVIRONMENTS = 8
 
@@ -51,7 +55,7 @@ class Trees:
         self._root = host.home / "trees"
         self._blobs = host.blobs
         self._source = source
-        self._busy: set[Path] = set()
+        self._pools = Pools()
         self._import_paths: dict[tuple[Path, str, str], dict[str, str]] = {}
 
     @asynccontextmanager
@@ -76,7 +80,7 @@ class Trees:
 
         async def take() -> Change:
             mould = _mould(venue, slot)
-            now = await in_thread(capture, slot, mould, self._source, self._blobs, change.base)
+            now = await _soon(mould, capture, slot, mould, self._source, self._blobs, change.base)
             needs_locks = venue.spec.setup and _declared(now) != _declared(change)
             return await self._relocked(venue, now, mould) if needs_locks else now
 
@@ -108,7 +112,7 @@ class Trees:
         environment = self._root / digest(venue.spec.origin, _family(venue), wants)[:24]
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(locked(environment.with_suffix(".lock"), shared=True))
-            slot = self._take(environment, pool, stack)
+            slot = await self._pools.take(environment, pool, stack)
             os.utime(environment)
             mould = _mould(venue, slot)
             if not mould.is_ready:
@@ -116,21 +120,8 @@ class Trees:
                     if not mould.is_ready:
                         await self._make(venue, slot, change, wants)
                         await in_thread(_evict, self._root, KEPT_ENVIRONMENTS)
-            await in_thread(slot.reset, mould.files)
+            await _soon(mould, slot.reset, mould.files)
             yield slot
-
-    def _take(self, environment: Path, pool: str, stack: AsyncExitStack) -> Slot:
-        for number in itertools.count():
-            path = environment / f"{pool}-{number}"
-            if path in self._busy or (path / "holder").exists():
-                continue
-            with ExitStack() as trying:
-                if trying.enter_context(try_lock(path / "lock")) and not (path / "holder").exists():
-                    stack.push(trying.pop_all())
-                    self._busy.add(path)
-                    stack.callback(self._busy.discard, path)
-                    return Slot(path)
-        raise AssertionError
 
     async def _make(self, venue: Venue, slot: Slot, change: Change, wants: Wants) -> None:
         mould = _mould(venue, slot)
@@ -198,6 +189,11 @@ def _family(venue: Venue) -> str:
     spec = venue.spec
     setup = spec.setup and (spec.setup, spec.place, spec.folder, venue.sandbox.fingerprint())
     return digest(spec.origin.location, setup, venue.sandbox.relocates, str(venue.host.home))
+
+
+async def _soon(mould: Mould, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """A thread fights for the interpreter at every file, which for a small tree is most of it."""
+    return work(*args, **kwargs) if mould.is_small else await in_thread(work, *args, **kwargs)
 
 
 def _declared(change: Change) -> list[Edit]:

@@ -74,7 +74,7 @@ class Bubblewrap:
             status, status_inside = os.pipe()
             stack.callback(os.close, status)
             stack.callback(os.close, status_inside)
-            argv, programs = (*self._limits.prefix(), *command.argv), access.programs
+            argv, programs = self._limits.bounded(command.argv), access.programs
             descriptors = (*command.pass_fds, status_inside)
             if access.ports:
                 outside, inside = map(stack.enter_context, socket.socketpair())

@@ -1,11 +1,7 @@
 """Bounds that keep one runaway command from taking the machine with it."""
 
-import resource
-from pathlib import Path
-
 import attrs
 
-_PRLIMIT = "/usr/bin/prlimit"
 _not_negative = attrs.validators.ge(0)
 
 
@@ -19,18 +15,17 @@ class Limits:
     """For each process. Address space that is only reserved does not count."""
     scratch_mib: int = attrs.field(default=4096, validator=_not_negative)
 
-    def prefix(self) -> tuple[str, ...]:
-        """Return what to put before a command. Set outside, they would count the user's own."""
-        wanted = (
-            ("nproc", resource.RLIMIT_NPROC, self.processes),
-            ("data", resource.RLIMIT_DATA, self.memory_mib << 20),
+    def bounded(self, argv: tuple[str, ...]) -> tuple[str, ...]:
+        """Set outside, they would count the user's own. Most commands have a shell already."""
+        # dash's -p is bash's -u. Either fails, harmlessly, if the limit is lower already.
+        steps = [f"ulimit -p {self.processes} || ulimit -u {self.processes};"] * bool(
+            self.processes
         )
-        flags = [
-            f"--{name}={limit}"
-            for name, kind, limit in wanted
-            if limit and not 0 <= resource.getrlimit(kind)[1] < limit  # it can only be lowered
-        ]
-        return (_PRLIMIT, *flags, "--") if flags and Path(_PRLIMIT).exists() else ()
+        steps += [f"ulimit -d {self.memory_mib << 10};"] * bool(self.memory_mib)
+        start = f"{{ {' '.join(steps)} :; }} 2>/dev/null;"
+        if argv[:2] == ("/bin/sh", "-c"):
+            return (*argv[:2], f"{start} {argv[2]}", *argv[3:])
+        return ("/bin/sh", "-c", f'{start} exec "$@"', "sh", *argv)
 
     def scratch(self, *, can_size: bool) -> tuple[str, ...]:
         """Return the options for the file systems that live in memory."""

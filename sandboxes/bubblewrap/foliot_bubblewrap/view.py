@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ _NAME_SERVICE = ("/etc/resolv.conf", "/etc/hosts")
 
 
 def view(access: Access, programs: Sequence[str], toolchains: Toolchains, etc: Path) -> list[str]:
-    concealed = [os.path.realpath(path) for path in access.conceal]
+    concealed = [_real(path, int(time.monotonic())) for path in access.conceal]
     trees = [mount for mount in access.mounts if mount.writable]
     agents = [path for program in programs for path in toolchains.of_program(program)]
     tools = [
@@ -51,6 +52,11 @@ def _fits(tool: str, trees: Sequence[Mount], own_environment: bool) -> bool:
             is_ignorable = Path(tool, "pyvenv.cfg").exists() or Path(tool).name == "node_modules"
             return is_ignorable and is_free and not own_environment and spot.resolve() == spot
     return True
+
+
+@functools.lru_cache(maxsize=256)
+def _real(path: str, _second: int) -> str:
+    return os.path.realpath(path)
 
 
 @functools.cache

@@ -2,15 +2,14 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
 
 from foliot import Gateway, Host, Meter, NoReading, Relay, Route, Spec, hookimpl
 from foliot_relay.anthropic import MessagesApi
+from foliot_relay.client import Client
+from foliot_relay.exchange import Exchange
+from foliot_relay.gateway import LoopbackGateway
 from foliot_relay.hosts import AllowedHosts
 from foliot_relay.prices import pricing, unknown_price
-
-if TYPE_CHECKING:
-    from foliot_relay.client import Client
 
 __all__ = ["MessagesApi"]
 
@@ -18,7 +17,7 @@ __all__ = ["MessagesApi"]
 class HttpRelay:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._client: Client | None = None
+        self._client = Client(host.environ)
 
     def vet(self, spec: Spec, route: Route | None, *, capped: bool) -> None:
         AllowedHosts.parse(spec.allow_hosts)
@@ -27,11 +26,7 @@ class HttpRelay:
 
     @asynccontextmanager
     async def open(self, spec: Spec, route: Route | None, meter: Meter) -> AsyncIterator[Gateway]:
-        from foliot_relay.client import Client
-        from foliot_relay.exchange import Exchange
-        from foliot_relay.gateway import LoopbackGateway
-
-        client = self._client = self._client or Client(self._host.environ)
+        client = self._client
         async with client.in_use():
             patience = min(spec.silence, spec.timeout) / 2
             exchange = Exchange(route, meter, client, self._host, patience) if route else None

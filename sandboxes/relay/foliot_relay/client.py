@@ -5,19 +5,29 @@ import functools
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-import aiohttp
 import attrs
+
+if TYPE_CHECKING:  # it is slow to load, so that is left until the agent's program is starting
+    import aiohttp
 
 STALL_SECONDS = 600
 
 
 @attrs.define
 class _Pool:
-    session: aiohttp.ClientSession
+    session: "aiohttp.ClientSession | None" = None
     users: int = 0
+
+
+def failures() -> tuple[type[Exception], ...]:
+    """Return what a request, or reading its response, may raise."""
+    import aiohttp
+
+    return aiohttp.ClientError, OSError, ValueError
 
 
 class Client:
@@ -30,19 +40,21 @@ class Client:
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        pool = self._pools[loop] = self._pools.get(loop) or _Pool(_new_session())
+        pool = self._pools[loop] = self._pools.get(loop) or _Pool()
         pool.users += 1
         try:
             yield
         finally:
             pool.users -= 1
-            if not pool.users:
-                await self._pools.pop(loop).session.close()
+            if not pool.users and (session := self._pools.pop(loop).session):
+                await session.close()
 
     async def post(
         self, url: str, body: bytes, headers: Mapping[str, str]
-    ) -> aiohttp.ClientResponse:
-        return await self._pools[asyncio.get_running_loop()].session.post(
+    ) -> "aiohttp.ClientResponse":
+        pool = self._pools[asyncio.get_running_loop()]
+        pool.session = pool.session or _new_session()
+        return await pool.session.post(
             url,
             data=body,
             headers=headers,
@@ -73,7 +85,9 @@ class Client:
         return context
 
 
-def _new_session() -> aiohttp.ClientSession:
+def _new_session() -> "aiohttp.ClientSession":
+    import aiohttp
+
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=STALL_SECONDS),

@@ -5,10 +5,9 @@ import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-import aiohttp
 import attrs
 
 from foliot import (
@@ -19,14 +18,18 @@ from foliot import (
     Reason,
     Refusal,
     Route,
+    Usage,
     dumps,
     first_line,
     loads,
     to_completion,
 )
 from foliot_relay.bill import Bill
-from foliot_relay.client import Client
+from foliot_relay.client import Client, failures
 from foliot_relay.prices import pricing, unknown_price
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
 
 T = TypeVar("T")
 MAX_MESSAGE_BYTES = 64 << 20
@@ -77,6 +80,11 @@ class Exchange:
     """A provider that has said nothing for this long, when the caller gives up, is at fault."""
     _has_answered: bool = attrs.field(default=False, init=False)
 
+    def prepare(self) -> None:
+        """Load the price list now, while the agent's program is starting."""
+        if price := self.route.model and pricing(self.route, self.route.model, self._host):
+            price(Usage())
+
     @asynccontextmanager
     async def call(
         self, path: str, query: str, request: dict[str, Any], headers: Mapping[str, str]
@@ -98,7 +106,7 @@ class Exchange:
         sent = {**_passed_on(headers), "content-type": "application/json", **upstream.headers}
         try:
             response = await self._hearing(self._client.post(url, body, sent))
-        except (aiohttp.ClientError, OSError, ValueError) as error:
+        except failures() as error:
             yield self._unreachable(error)
             return
         async with response:
@@ -130,7 +138,7 @@ class Exchange:
         if not self._meter.admit():
             raise Refusal("the budget is spent")
 
-    async def _stream(self, response: aiohttp.ClientResponse, bill: Bill) -> AsyncIterator[bytes]:
+    async def _stream(self, response: "ClientResponse", bill: Bill) -> AsyncIterator[bytes]:
         is_stream = response.content_type == "text/event-stream"
         pending = bytearray()
         try:
@@ -143,7 +151,7 @@ class Exchange:
                     if bill.tally.is_final:
                         await self._settle(bill)  # on disk before the agent can act on it
                     yield chunk
-        except (aiohttp.ClientError, OSError, ValueError) as error:
+        except failures() as error:
             self._unreachable(error)
             raise StreamCut from error
         if not is_stream:
@@ -170,9 +178,9 @@ class Exchange:
             used = ModelUsed(model, usage, cost, billing, bill.weekly_window)
             await to_completion(self._meter.charge(used))
 
-    async def _failure(self, response: aiohttp.ClientResponse, *, is_paid: bool) -> Answer:
+    async def _failure(self, response: "ClientResponse", *, is_paid: bool) -> Answer:
         body = b""
-        with suppress(aiohttp.ClientError, OSError):
+        with suppress(*failures()):
             while len(body) < 1 << 20 and (chunk := await response.content.readany()):
                 body += chunk
         text = self._redacted(body.decode(errors="replace"))

@@ -72,6 +72,7 @@ class LoopbackGateway(ExitStack):
     async def _serve_model(self, listener: socket.socket) -> AsyncIterator[None]:
         from aiohttp import web
 
+        self._exchange.prepare()
         site = web.Server(self._handle, access_log=None, handler_cancellation=True)
         server = await asyncio.get_running_loop().create_server(site, sock=listener)
         try:

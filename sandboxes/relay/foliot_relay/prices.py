@@ -2,8 +2,10 @@
 
 import functools
 from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
 
-from foliot import Host, Price, Route, Usage
+from foliot import Host, Price, Route, Usage, digest, write_atomically
 
 
 def pricing(route: Route, model: str, host: Host) -> Callable[[Usage], float] | None:
@@ -11,7 +13,7 @@ def pricing(route: Route, model: str, host: Host) -> Callable[[Usage], float] | 
     is_chosen = route.model in (None, model)
     if price := (route.price if is_chosen else None) or host.settings.prices.get(model):
         return functools.partial(_at_price, price, route.api.cache_ratios)
-    if _is_listed(route.api.provider, model):
+    if _is_listed(route.api.provider, model, host.home):
         return functools.partial(_at_list_price, route.api.provider, model)
     return None
 
@@ -38,11 +40,16 @@ def _at_price(price: Price, ratios: tuple[float, float], usage: Usage) -> float:
 
 
 @functools.lru_cache(maxsize=256)
-def _is_listed(provider: str, model: str) -> bool:
-    try:
-        _at_list_price(provider, model, Usage(input=1))
-    except LookupError:
-        return False
+def _is_listed(provider: str, model: str, home: Path) -> bool:
+    """A yes is remembered, since the list takes longer to load than a task takes to start."""
+    mark = home / "cache" / "prices" / digest(version("genai-prices"), provider, model)
+    if not mark.exists():
+        try:
+            _at_list_price(provider, model, Usage(input=1))
+        except LookupError:
+            return False
+        if home.is_dir():
+            write_atomically(mark, b"")
     return True
 
 

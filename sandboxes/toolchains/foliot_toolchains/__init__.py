@@ -1,6 +1,8 @@
 """Which parts of the user's files make the programs on PATH work, and no more than those."""
 
+import functools
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -53,7 +55,7 @@ def outermost(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept)
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Toolchains:
     roots: tuple[str, ...]
     """Folders and files outside the system's own, to be shown read-only at their own paths."""
@@ -91,6 +93,10 @@ class Toolchains:
 
     def fingerprint(self) -> str:
         """Return a value that changes when a program or a library is installed or removed."""
+        return self._fingerprint(int(time.monotonic()))  # a sweep asks hundreds of times a second
+
+    @functools.lru_cache(maxsize=8)  # noqa: B019
+    def _fingerprint(self, _second: int) -> str:
         watched = [*map(Path, self._search_path), *map(Path, self.roots), Path("/var/lib/dpkg")]
         for root in ("/usr", *self.roots):
             watched += sorted(path for each in _INSTALL_RECORDS for path in Path(root).glob(each))

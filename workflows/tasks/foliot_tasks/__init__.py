@@ -11,8 +11,8 @@ __all__ = ["Card", "Need", "Question", "State", "cards", "find", "named_tests", 
 
 if TYPE_CHECKING:
     from foliot_tasks.board import Card, Need, State, cards, find
-    from foliot_tasks.events import Question
     from foliot_tasks.history import timeline
+    from foliot_tasks.question import Question
     from foliot_tasks.reports import named_tests
 else:
     __getattr__ = lazily(__name__, __all__, "board", "history", "reports")

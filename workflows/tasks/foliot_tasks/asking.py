@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from foliot.cli import echo
-from foliot_tasks.events import Question
+from foliot_tasks.question import Question
 
 
 def is_attended() -> bool:

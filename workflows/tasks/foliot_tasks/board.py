@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from foliot import BadInput, Entry, Fold, Log, is_locked, listing, suggestion
-from foliot_tasks.events import Question
+from foliot_tasks.question import Question
 
 MAX_PAUSES = 12
 _MAX_PAUSE_SECONDS = 8 * 24 * 3600

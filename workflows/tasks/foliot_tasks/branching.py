@@ -21,9 +21,7 @@ async def keep_on_branch(kernel: Kernel, task: Task, *, restore: bool = False) -
         return
     commit = await in_thread(commit_of, kernel, task.repository, spec, change)
     branch, commit = await in_thread(_place, task.repository, task, commit)
-    patch = await kernel.plugins.workspaces(spec.origin.workspaces).patch(change)
-    stored = await in_thread(kernel.log.blobs.put, patch)
-    await kernel.record(task.id, TaskBranched(branch, commit, change.tree, stored))
+    await kernel.record(task.id, TaskBranched(branch, commit, change.tree))
 
 
 def commit_of(kernel: Kernel, repository: Repository, spec: Spec, change: Change) -> str:

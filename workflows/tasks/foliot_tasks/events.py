@@ -4,7 +4,8 @@ from typing import ClassVar
 
 import attrs
 
-from foliot import Blob, Ending, Spec, Trigger, Vocabulary
+from foliot import Ending, Spec, Trigger, Vocabulary
+from foliot_tasks.question import Question
 
 
 @attrs.frozen
@@ -35,12 +36,6 @@ class IntakeStarted:
 
 
 @attrs.frozen
-class Question:
-    question: str
-    recommended: str | None = None
-
-
-@attrs.frozen
 class IntakeEnded:
     TYPE: ClassVar[str] = "intake.ended"
     questions: tuple[Question, ...] = ()
@@ -62,7 +57,6 @@ class TaskBranched:
     commit: str
     tree: str
     """The hash of the change that the commit holds, as in a verdict."""
-    patch: Blob
 
 
 @attrs.frozen

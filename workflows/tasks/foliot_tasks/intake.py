@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 import attrs
 
 from foliot import Kernel, Reason, Spec, clip, first_line, in_thread
-from foliot_tasks.events import IntakeEnded, Question, TaskBlocked
+from foliot_tasks.events import IntakeEnded, TaskBlocked
+from foliot_tasks.question import Question
 from foliot_workspaces import Repository
 
 BUDGET_USD = 0.5

@@ -12,12 +12,12 @@ from foliot_tasks.branching import keep_on_branch
 from foliot_tasks.claims import claimed
 from foliot_tasks.cleaning import put_away
 from foliot_tasks.events import (
-    Question,
     SteerAnswered,
     SteerRequested,
     TaskCancelled,
     TaskOrdered,
 )
+from foliot_tasks.question import Question
 from foliot_tasks.task import Task, load
 
 STEER_SECONDS = 30

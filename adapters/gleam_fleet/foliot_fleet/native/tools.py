@@ -1,5 +1,6 @@
 """The seven tools. Files are touched from foliot's process, and never through a link."""
 
+import asyncio
 import functools
 import itertools
 import os
@@ -11,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from foliot import Mode, Role, Room, clip, in_thread
+from foliot import Mode, Role, Room, clip
 from foliot_fleet.native.options import Options
 from foliot_fleet.writable import REFUSED, scope_of
 
@@ -85,8 +86,14 @@ class Toolbox:
         return result
 
     async def list_files(self, offset: int = 0) -> str:
-        paths = await in_thread(sorted, itertools.islice(self._walk(), MAX_LISTED_FILES))
-        return _page("".join(f"{path}\n" for path in paths), offset) or "There are no files."
+        paths = []
+        for path in itertools.islice(self._walk(), MAX_LISTED_FILES):
+            paths.append(path)
+            if len(paths) % 1000 == 0:
+                await asyncio.sleep(0)  # the other seats' turn
+        return (
+            _page("".join(f"{path}\n" for path in sorted(paths)), offset) or "There are no files."
+        )
 
     async def read_file(self, path: str, offset: int = 0, line: int = 1) -> str:
         text = self._room.files.read(self._inside(path), MAX_FILE_BYTES).decode(errors="replace")

@@ -69,17 +69,18 @@ def show(task: str, timeline: bool, html: Path | None, as_json: bool) -> None:
 def diff(task: str) -> None:
     """Print a task's change as a patch."""
     from foliot_tasks.board import find
-    from foliot_tasks.events import TaskBranched
+    from foliot_tasks.task import load
+    from foliot_workspaces import patch
 
     log = open_log()
     card = find(log, task)
-    patches = [e.data["patch"] for e in log.about([card.task]) if e.type == TaskBranched.TYPE]
-    if not patches:
+    text = patch(load(log, card.task).progress.change, log.blobs)
+    if not text:
         echo(f"{card.task} has no change.", err=True)
     elif not sys.stdout.isatty():
-        sys.stdout.buffer.write(log.blobs.get(patches[-1]))
+        sys.stdout.buffer.write(text)
     else:
-        for line in log.blobs.text(patches[-1]).removesuffix("\n").split("\n"):
+        for line in text.decode(errors="replace").removesuffix("\n").split("\n"):
             echo(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
