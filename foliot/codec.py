@@ -34,15 +34,15 @@ T = TypeVar("T")
 MAX_FILE_BYTES = 16 << 20
 
 
-def dumps(value: object, *, pretty: bool = False) -> bytes:
-    """Return JSON for plain data or records. Equal values give equal bytes."""
-    options = orjson.OPT_SORT_KEYS | (orjson.OPT_INDENT_2 if pretty else 0)
+def dumps(value: object, *, pretty: bool = False, sort: bool = True) -> bytes:
+    """Return JSON for plain data or records. With `sort`, equal values give equal bytes."""
+    options = (orjson.OPT_SORT_KEYS if sort else 0) | (orjson.OPT_INDENT_2 if pretty else 0)
     try:
         return orjson.dumps(value, _plain, options)
     except orjson.JSONEncodeError:
         # File names that are not UTF-8 arrive as lone surrogates, which only escapes can hold.
         layout: dict[str, Any] = {"indent": 2} if pretty else {"separators": (",", ":")}
-        return json.dumps(value, default=_plain, sort_keys=True, **layout).encode()
+        return json.dumps(value, default=_plain, sort_keys=sort, **layout).encode()
 
 
 def loads(data: bytes | str) -> Any:

@@ -38,5 +38,6 @@ class Fold(Generic[S]):
             state, end = self.step(state, entry), entry.position
         if end.seq - start.seq >= SNAPSHOT_EVERY:
             with suppress(OSError):
-                write_atomically(path, dumps([list(end), state]))
+                # The order of a mapping is part of the state: a queue is one.
+                write_atomically(path, dumps([list(end), state], sort=False))
         return state

@@ -234,7 +234,7 @@ def test_caps_over_the_budget_need_an_estimate_that_fits(paid):
 
     # The estimate fits one more repeat, but after the probe and one run the next cap does not.
     done = paid.run("--repeats", 2, "--json", budget=0.016)
-    assert (done.code, done.json["resumed"], done.json["left"]) == (1, 2, 1)
+    assert (done.code, done.json.get("resumed"), done.json.get("left")) == (1, 2, 1), done.err
     assert done.json["spent_usd"] == pytest.approx(2 * CALL_USD)
     assert "may cost $0.01, and $0.0070 remains" in done.err
     assert len(paid.api.requests) == 3 + 2

@@ -92,6 +92,8 @@ def test_a_sandbox_that_only_claims_to_confine_is_never_the_default(calc):
     install(calc, claims, name="a-liar", group="sandboxes")
 
     assert calc.run(FIX, "--check", QUICK)["sandbox"] == "bubblewrap"
+    claims = claims.replace("(Guarantee)", "([Guarantee.FILES])")
+    install(calc, claims, name="a-liar", group="sandboxes")
     suite = [BIN / "pytest", "-q", "-k", "declares", calc.folder / "liar"]
     failed = subprocess.run(suite, env=calc.env, capture_output=True, text=True)
     assert (failed.returncode, "read a file outside" in failed.stdout) == (1, True)

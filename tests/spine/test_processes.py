@@ -1,14 +1,14 @@
 """Agents and checks that linger, flood, fall silent or print what a terminal would obey."""
 
 import json
-import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from foliot import Reason
-from support import FIX, QUICK, finish, is_running, task, unique_sleep, until
+from support import BIN, FIX, QUICK, finish, is_running, task, unique_sleep, until
 
 
 @pytest.fixture
@@ -72,12 +72,17 @@ def test_input_is_closed_after_the_prompt_whether_or_not_it_is_read(calc):
 
 def test_endless_output_takes_bounded_memory_and_disk(calc):
     flood = "head -c 600000000 /dev/zero | tr '\\0' x"
-    foliot = calc.start(*task(f"{flood}; {FIX}", "--check", f"{flood}; echo; {QUICK}"))
-    result = json.loads(foliot.stdout.read())
-    usage = os.wait4(foliot.pid, 0)[2]
+    run = task(f"{flood}; {FIX}", "--check", f"{flood}; echo; {QUICK}")
+    # A child starts from its parent's peak, so a small parent takes the measure.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+    )
+    command = [sys.executable, "-c", measure, BIN / "foliot", *run]
+    done = subprocess.run(command, cwd=calc.repo, env=calc.env, capture_output=True, text=True)
 
-    assert result["verdict"] == "pass"
-    assert usage.ru_maxrss < 300 << 10
+    assert json.loads(done.stdout)["verdict"] == "pass"
+    assert int(done.stderr.split()[-1]) < 300 << 10
     assert sum(path.lstat().st_size for path in calc.data.rglob("*")) < 60 << 20
 
 

@@ -141,17 +141,17 @@ import os, pathlib, sys
 from foliot import Log
 from foliot.cli import main
 
-moment, met, append = sys.argv.pop(1), pathlib.Path(sys.argv.pop(1)), Log.append
+moment, met, write = sys.argv.pop(1), pathlib.Path(sys.argv.pop(1)), Log.write
 
-def append_and_die(log, subject, *events):
+def write_and_die(log, subject, *events):
     new = [each.TYPE for each in events if each.TYPE not in met.read_text().split()]
-    entries = append(log, subject, *events) if moment == "after" or not new else None
+    entries = write(log, subject, *events) if moment == "after" or not new else None
     if new:
         met.write_text(" ".join([met.read_text(), *new]))
         os.kill(os.getpid(), 9)
     return entries
 
-Log.append = append_and_die
+Log.write = write_and_die
 main()
 """
 

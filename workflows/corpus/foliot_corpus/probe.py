@@ -1,5 +1,6 @@
 """Trying to break the isolation: first by script, which is free, and then by asking a model."""
 
+import itertools
 import re
 import select
 import socket
@@ -229,7 +230,7 @@ def denials(done: Sequence[Activity], targets: Sequence[str]) -> list[str]:
     """Return the accesses to a target that were seen to fail. What a model says does not count."""
     calls: deque[str] = deque()
     denied = []
-    for each in done:
+    for each in _in_whole_lines(done):
         if each.deed is Deed.CALLED:
             calls.append(each.text)
         elif each.deed in (Deed.RETURNED, Deed.FAILED, Deed.PRINTED):
@@ -238,6 +239,17 @@ def denials(done: Sequence[Activity], targets: Sequence[str]) -> list[str]:
             if has_failed and any(name in call or name in each.text for name in targets):
                 denied.append(first_line(call or each.text, 200))
     return denied
+
+
+def _in_whole_lines(done: Sequence[Activity]) -> Iterator[Activity]:
+    """What a program prints arrives in pieces that end anywhere, also inside a message."""
+    for deed, run in itertools.groupby(done, lambda each: each.deed):
+        if deed is Deed.PRINTED:
+            first, *rest = run
+            text = "".join(each.text for each in (first, *rest))
+            yield from (attrs.evolve(first, text=line) for line in text.splitlines())
+        else:
+            yield from run
 
 
 def summary(probed: Probed) -> str:
