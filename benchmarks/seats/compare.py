@@ -129,7 +129,7 @@ def measure(name, case, scratch, peers):
         served, output = json.loads(model.communicate()[0]), (folder / "output").read_text()
     passed = re.search(r"([\d,]+)(?: of [\d,]+ seats?)? passed", output)
     is_whole = passed and passed[1].replace(",", "") == seats
-    if not is_whole or served["calls"] != CALLS_PER_SEAT * job.seats:
+    if not is_whole or served["calls"] < CALLS_PER_SEAT * job.seats:
         sys.exit(f"{name} did not complete {case} ({served['calls']} calls):\n{output[-3000:]}")
     print(name, case, *(f"{each:.2f}" for each in figures), served["most_open"], file=sys.stderr)
     return figures

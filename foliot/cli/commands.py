@@ -73,11 +73,14 @@ def _problems(found: list[Installed]) -> Iterator[str]:
     kernel = open_kernel()
     for each in found:
         try:
-            if each.kind in ("command", "subcommand", "page"):
-                find(found, each.kind, each.name).load()
-            else:
+            find(found, each.kind, each.name).load()
+        except Refusal as refusal:
+            yield str(refusal)
+            continue
+        try:
+            if each.kind not in ("command", "subcommand", "page"):
                 kernel.plugins.part(each.kind, each.name)
-        except (BrokenPlugin, BadInput) as refusal:
+        except BrokenPlugin as refusal:
             yield str(refusal)
         except Refusal:
-            continue  # it is sound, and has its own reason not to work here
+            continue  # it is sound, but not set up or not able to work here

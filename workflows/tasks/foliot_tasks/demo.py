@@ -23,7 +23,7 @@ from foliot import (
     hookimpl,
     verify,
 )
-from foliot.cli import echo, run_async
+from foliot.cli import echo, run_async, write_page
 from foliot_tasks import board, history, summary
 from foliot_tasks.foreground import run_task
 from foliot_tasks.judging import Judging
@@ -91,7 +91,7 @@ class _StuckAgent:
         site.emit(Activity(Deed.FAILED if ran.exit_code else Deed.RETURNED, ran.text, "shell"))
 
 
-def perform(sandbox: str | None, *, supervised: bool = False) -> int:
+def perform(sandbox: str | None, html: Path | None, *, supervised: bool) -> int:
     echo(
         "The agent here is a script, not a model. The sandbox and the checks are real.\n", dim=True
     )
@@ -120,6 +120,7 @@ def perform(sandbox: str | None, *, supervised: bool = False) -> int:
                 echo(f"  The evidence says {verdict.outcome}: {'; '.join(verdict.reasons)}")
         echo()
         summary.print_result(board.find(kernel.log, progress.spec.id), progress, hint=False)
+        write_page(html, "task", kernel.log, progress.spec.id)
         replay = verify(kernel.log)
     verified = f"{counted(replay.events, 'event')} and {counted(replay.verdicts, 'verdict')}"
     echo(f"\nreplay --verify: {verified} check out.")

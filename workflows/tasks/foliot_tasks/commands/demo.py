@@ -1,15 +1,19 @@
 """`foliot demo`."""
 
 import sys
+from pathlib import Path
 
 import click
+
+from foliot.cli import html_option
 
 
 @click.command(epilog="Example: foliot demo --supervised")
 @click.option("--supervised", is_flag=True, help="Watch a stuck worker get steered back instead.")
 @click.option("--sandbox", metavar="NAME", help="By default, one that confines everything.")
-def demo(supervised: bool, sandbox: str | None) -> None:
+@html_option
+def demo(supervised: bool, sandbox: str | None, html: Path | None) -> None:
     """Watch a false "done" get caught and repaired. It needs no key."""
     from foliot_tasks.demo import perform
 
-    sys.exit(perform(sandbox, supervised=supervised))
+    sys.exit(perform(sandbox, html, supervised=supervised))
