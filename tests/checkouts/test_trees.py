@@ -1,8 +1,11 @@
 """What every tree holds: setup's results, submodules, large files and included files."""
 
+import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -178,3 +181,21 @@ def test_a_service_that_is_not_its_own_is_an_error_before_any_work(calc, command
     result = calc.run(FIX, "--check", QUICK)
     assert (result["verdict"], result["attempts"]) == ("error", 0)
     assert reason in result["reasons"][0]
+
+
+def test_environments_that_have_long_been_idle_make_way_a_few_at_a_time(calc, monkeypatch):
+    def after_one_more():
+        calc.commit({"note": str(time.time_ns())})
+        calc.attempt(FIX)
+        return len(list(calc.data.glob("trees/*/mould")))
+
+    def free(size):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
+
+    free(1 << 40)
+    assert [after_one_more() for _ in range(13)][-1] == 13
+    for environment in calc.data.glob("trees/*"):
+        os.utime(environment, (0, 0))
+    assert after_one_more() == 12
+    free(1 << 30)
+    assert after_one_more() == 8

@@ -3,12 +3,13 @@
 from foliot import Host, Workspaces, hookimpl
 from foliot_workspaces.checkout import GitSource, History
 from foliot_workspaces.detection import detect_project
+from foliot_workspaces.eviction import prune
 from foliot_workspaces.folders import FolderSource, folder_origin, folder_overlay
 from foliot_workspaces.git import GitFailed, git
 from foliot_workspaces.patches import patch
 from foliot_workspaces.project import PROJECT_FILE, Project, load_project
 from foliot_workspaces.repository import Repository
-from foliot_workspaces.trees import Trees, holders, prune
+from foliot_workspaces.trees import Trees, holders
 
 __all__ = [
     "PROJECT_FILE",

@@ -29,10 +29,10 @@ from foliot import (
     digest,
     in_thread,
     locked,
-    try_lock,
 )
 from foliot_workspaces.capture import capture
 from foliot_workspaces.casting import Casting, Wants
+from foliot_workspaces.eviction import make_room
 from foliot_workspaces.glimpse import glimpse
 from foliot_workspaces.installs import import_path
 from foliot_workspaces.lockfiles import locks_of
@@ -41,13 +41,11 @@ from foliot_workspaces.patches import patch
 from foliot_workspaces.pools import Pools
 from foliot_workspaces.relocking import relocked
 from foliot_workspaces.setup import activated
-from foliot_workspaces.slots import Slot, remove
+from foliot_workspaces.slots import Slot
 from foliot_workspaces.source import Source
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-KEPT_ENVIRONMENTS = 8
 
 
 class Trees:
@@ -119,7 +117,7 @@ class Trees:
                 async with locked(mould.path.with_suffix(".lock")):
                     if not mould.is_ready:
                         await self._make(venue, slot, change, wants)
-                        await in_thread(_evict, self._root, KEPT_ENVIRONMENTS)
+                        await in_thread(make_room, self._root)
             await _soon(mould, slot.reset, mould.files)
             yield slot
 
@@ -160,28 +158,6 @@ def holders(home: Path) -> list[str]:
         with suppress(FileNotFoundError):
             found.append(mark.read_text())
     return sorted(found)
-
-
-def prune(home: Path) -> None:
-    """Delete every environment that is idle and holds no work."""
-    _evict(home / "trees", 0)
-
-
-def _evict(root: Path, kept: int) -> None:
-    """Delete the environments that were used least recently, unless they hold work."""
-    with suppress(FileNotFoundError):  # another process is at it
-        known = [each for each in root.iterdir() if each.is_dir() and each.name != "held"]
-        known.sort(key=lambda each: each.stat().st_mtime, reverse=True)
-        for environment in known[kept:]:
-            with try_lock(environment.with_suffix(".lock")) as is_idle:
-                if (
-                    is_idle
-                    and not environment.is_symlink()
-                    and not any(environment.glob("*/holder"))
-                ):
-                    for ready in environment.glob("*/tracked"):
-                        ready.unlink()
-                    remove(environment)
 
 
 def _family(venue: Venue) -> str:
