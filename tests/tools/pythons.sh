@@ -1,4 +1,4 @@
-# The oldest Python that foliot supports, and the newest that can be had.
+# The oldest Python that foliot supports, and the newest for which its dependencies have wheels.
 other_python() {
     [ ! -x ".tools/python-$1/bin/python3" ] || return 0
     if [ "$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')" = "$2" ]; then
@@ -10,4 +10,4 @@ other_python() {
     fi
 }
 other_python oldest 3.11
-other_python newest 3.15
+other_python newest 3.14
