@@ -15,6 +15,7 @@ def court(tmp_path_factory):
     tools = [Path(shutil.which(name) or "/usr/bin/-").parent for name in ("node", "cargo", "go")]
     path = [BIN, NPM_BIN, ROOT / ".tools/bin", *tools, "/usr/local/bin", "/usr/bin", "/bin"]
     environ = {"PATH": os.pathsep.join(map(str, path)), "HOME": str(Path.home())}
+    environ["RUSTUP_HOME"] = os.getenv("RUSTUP_HOME", str(Path.home() / ".rustup"))
     court = Court(tmp_path_factory.mktemp("court"), environ)
     yield court
     verify(court.kernel.log)
