@@ -31,7 +31,7 @@ from foliot_bubblewrap.view import view
 from foliot_toolchains import Toolchains
 
 _ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"),
+    *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--as-pid-1"),
     *("--cap-drop", "ALL"),  # without it, root could remount a read-only bind writable
     *("--uid", str(USER_ID), "--gid", str(USER_ID), "--hostname", "foliot"),
 )
@@ -71,11 +71,9 @@ class Bubblewrap:
     @asynccontextmanager
     async def confine(self, command: Command, access: Access) -> AsyncIterator[Command]:
         async with AsyncExitStack() as stack:
-            status, status_inside = os.pipe()
-            stack.callback(os.close, status)
-            stack.callback(os.close, status_inside)
-            argv, programs = self._limits.bounded(command.argv), access.programs
-            descriptors = (*command.pass_fds, status_inside)
+            (status, status_inside), (_, lifeline) = _pipe(stack), _pipe(stack)
+            argv, programs = (*_init(lifeline, self._limits), *command.argv), access.programs
+            descriptors = (*command.pass_fds, status_inside, lifeline)
             if access.ports:
                 outside, inside = map(stack.enter_context, socket.socketpair())
                 argv = (*_launcher(inside, access.ports), *argv)
@@ -112,6 +110,22 @@ class Bubblewrap:
             if switch.read_text().strip() == "1":
                 remedy = "AppArmor forbids it user namespaces: give it a profile (docs/sandbox.md)."
         raise NoReading(f"bubblewrap cannot start ({complaint}). {remedy}")
+
+
+def _pipe(stack: AsyncExitStack) -> tuple[int, int]:
+    for end in (ends := os.pipe()):
+        stack.callback(os.close, end)
+    return ends
+
+
+def _init(lifeline: int, limits: Limits) -> tuple[str, ...]:
+    """Return the sandbox's first process, which runs its arguments and takes all with it.
+
+    bwrap's own is bound to its parent only after it has started the command, and misses a death
+    before that. This one is bound first, and then sees that foliot still reads `lifeline`.
+    """
+    script = f'echo >/proc/self/fd/{lifeline} || exit; {limits.script()} "$@"; exit'
+    return ("/bin/sh", "-c", script, "sh")
 
 
 def _launcher(channel: socket.socket, ports: Sequence[Port]) -> tuple[str, ...]:

@@ -15,17 +15,14 @@ class Limits:
     """For each process. Address space that is only reserved does not count."""
     scratch_mib: int = attrs.field(default=4096, validator=_not_negative)
 
-    def bounded(self, argv: tuple[str, ...]) -> tuple[str, ...]:
-        """Set outside, they would count the user's own. Most commands have a shell already."""
+    def script(self) -> str:
+        """Return what sets them in the sandbox. Set outside, they would count the user's own."""
         # dash's -p is bash's -u. Either fails, harmlessly, if the limit is lower already.
         steps = [f"ulimit -p {self.processes} || ulimit -u {self.processes};"] * bool(
             self.processes
         )
         steps += [f"ulimit -d {self.memory_mib << 10};"] * bool(self.memory_mib)
-        start = f"{{ {' '.join(steps)} :; }} 2>/dev/null;"
-        if argv[:2] == ("/bin/sh", "-c"):
-            return (*argv[:2], f"{start} {argv[2]}", *argv[3:])
-        return ("/bin/sh", "-c", f'{start} exec "$@"', "sh", *argv)
+        return f"{{ {' '.join(steps)} :; }} 2>/dev/null;"
 
     def scratch(self, *, can_size: bool) -> tuple[str, ...]:
         """Return the options for the file systems that live in memory."""
